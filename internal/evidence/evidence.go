@@ -1,0 +1,183 @@
+// Package evidence holds what was observed about one workload, whatever the source.
+// It does no I/O, reads no clock and knows no Kubernetes. All text in it is already masked.
+// A zero time, an empty string, an empty Series and the zero Value all mean "unknown".
+package evidence
+
+import "time"
+
+// Evidence is the one input of the analysis.
+type Evidence struct {
+	Target Target
+	// Now is the time of the newest observation: the present in a cluster, the end of a recording.
+	Now time.Time
+	// Undated marks plain /metrics dumps. Their sample times give the order and nothing else.
+	Undated bool
+
+	Replicas []Replica
+	// Revisions are the known pod templates, oldest first; the last one is current.
+	Revisions []Revision
+	// Drift lists changes made outside the pod template: a ConfigMap's content, a moved image tag.
+	Drift []Change
+	// Fleet holds the DesiredReplicas gauge.
+	Fleet    Metrics
+	Gateways []Gateway
+	Events   []Event
+	Spans    []Span
+	Sources  []Source
+}
+
+// Target is the workload under investigation.
+type Target struct {
+	Namespace, Kind, Name string
+	DesiredReplicas       Value
+	// Autoscaler names what owns the replica count, such as "HorizontalPodAutoscaler/chat".
+	Autoscaler  string
+	MaxReplicas Value
+}
+
+// Replica is one pod, present or gone.
+type Replica struct {
+	Name, UID, Node string
+	// Revision is the Name of the Revision that the pod was made from.
+	Revision string
+	// Role is "prefill" or "decode" where the two are split.
+	Role string
+	// Worker marks a pod of a multi-pod replica that serves no HTTP; it is expected to have no engine metrics.
+	Worker bool
+
+	State   PodState
+	Created time.Time
+	// StateSince is when the pod entered State.
+	StateSince time.Time
+	// StateReason is Kubernetes' reason for the state, such as "CrashLoopBackOff" or "Insufficient nvidia.com/gpu".
+	StateReason string
+	Restarts    int
+	// Terminations are the known ends of the engine's container, oldest first.
+	Terminations []Termination
+
+	Launch              Launch
+	GPUModel, GPUDriver string
+
+	// Engines has one entry per model and data-parallel engine.
+	Engines []Engine
+	// Process holds what belongs to the pod as a whole: scrape health, HTTP errors, CPU and memory.
+	Process Metrics
+	GPUs    []GPU
+	// Log and PreviousLog are the recognised facts of the current and the previous container's log.
+	Log, PreviousLog *Log
+	// Problem says why the pod's metrics could not be read, if they could not.
+	Problem *Problem
+}
+
+// PodState is what Kubernetes says about a pod at Evidence.Now.
+type PodState string
+
+// The states of a pod. PodGone is a pod that has metrics but no longer has an object.
+const (
+	PodUnknown       PodState = ""
+	PodReady         PodState = "Ready"
+	PodNotReady      PodState = "NotReady"
+	PodUnschedulable PodState = "Unschedulable"
+	PodTerminating   PodState = "Terminating"
+	PodGone          PodState = "Gone"
+)
+
+// Termination is one end of a container.
+type Termination struct {
+	Started, At time.Time
+	// Reason is the kubelet's: "Error", "OOMKilled", "Completed".
+	Reason   string
+	ExitCode int
+}
+
+// Engine is one scheduler: a model on one data-parallel rank.
+type Engine struct {
+	Model, Index string
+	Metrics
+	// KVTokens is the size of the KV cache in tokens.
+	KVTokens      Value
+	PrefixCaching Switch
+}
+
+// GPU is one device that a pod uses.
+type GPU struct {
+	ID, Model string
+	Metrics
+}
+
+// Gateway is what one proxy process saw of one route to the target.
+// Entries of one Kind see different requests and add up; entries of different Kinds may see the same ones.
+type Gateway struct {
+	// Kind is "envoy", "istio", "traefik", "ingress-nginx" or "endpoint-picker".
+	Kind, Instance string
+	// Route is the route, service or model as the gateway names it; Class is a priority class, if any.
+	Route, Class string
+	Metrics
+}
+
+// Event is a Kubernetes event, reduced to what was recognised in it.
+type Event struct {
+	Kind EventKind
+	// Pod is empty for an event of the workload as a whole.
+	Pod         string
+	First, Last time.Time
+	Count       int
+	// Timeout marks a probe that failed by not answering in time, as opposed to a refusal or an error status.
+	Timeout bool
+	// From and To are the replica counts of a Scaled event.
+	From, To Value
+}
+
+// EventKind says what happened.
+type EventKind string
+
+// The recognised events.
+const (
+	LivenessFailed  EventKind = "LivenessFailed"
+	ReadinessFailed EventKind = "ReadinessFailed"
+	StartupFailed   EventKind = "StartupFailed"
+	KilledByProbe   EventKind = "KilledByProbe"
+	Scaled          EventKind = "Scaled"
+	Unschedulable   EventKind = "Unschedulable"
+	Evicted         EventKind = "Evicted"
+	NodeLost        EventKind = "NodeLost"
+)
+
+// Span is one finished request, from a trace. Durations are in seconds.
+type Span struct {
+	TraceID, Pod                      string
+	Start                             time.Time
+	E2E, TTFT, Queue, Prefill, Decode Value
+	PromptTokens, OutputTokens        Value
+	// Before is the time from the start of the trace's root span to the engine's span.
+	Before Value
+}
+
+// Source reports on one place that evidence was sought in.
+type Source struct {
+	// Name is "pods", "recording", "logs", "traces", "kubernetes" or "prometheus/NAME".
+	Name  string
+	State SourceState
+	// Message says what went wrong and what to do. It never holds a credential or a response body.
+	Message string
+}
+
+// SourceState says how much a source gave.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceComplete SourceState = "Complete"
+	SourcePartial  SourceState = "Partial"
+	SourceFailed   SourceState = "Failed"
+)
+
+// Problem is a reason why metrics could not be read. It is an error.
+type Problem struct {
+	// Reason is a stable CamelCase token, fit for a condition.
+	Reason string
+	// Message names the cause and what to do about it.
+	Message string
+}
+
+func (p *Problem) Error() string { return p.Message }
