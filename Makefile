@@ -1,0 +1,73 @@
+# `make` alone lists the targets. Only Go and make are needed: hack/tools provides the rest.
+
+export CGO_ENABLED := 0
+
+# Expanded only where it is used, so that a target installs no tool but its own.
+tool = "$$(go run ./hack/tools/cmd $(1))"
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+ARCH ?= amd64
+IMAGE ?= whyslow.dev/whyslow:dev
+RUN ?= .
+BENCH ?= .
+
+# Everything that `make generate` writes.
+GENERATED := api config/crd config/rbac
+
+.DEFAULT_GOAL := help
+.PHONY: help build generate image demo dev test e2e bench lint verify tools clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+##@ Try it
+
+demo: ## Slow down a service in a local cluster and diagnose it
+	@go run ./hack/demo
+
+dev: ## Run that cluster, with the operator and a service under load, until Ctrl-C
+	@go run ./hack/demo -dev
+
+##@ Build
+
+build: ## Build bin/whyslow, bin/kubectl-whyslow and bin/manager
+	go build -o bin/ ./cmd/whyslow ./cmd/manager
+	ln -f bin/whyslow bin/kubectl-whyslow
+
+generate: ## Regenerate the deep copies, CRDs and RBAC from the Go source
+	$(call tool,controller-gen) object crd paths=./api/... output:crd:artifacts:config=config/crd/bases
+	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... output:rbac:artifacts:config=config/rbac
+
+image: ## Build the operator's image without Docker, into dist/ or, with PUSH=1, a registry (IMAGE=, ARCH=amd64,arm64)
+	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+##@ Check
+
+# One package at a time: several of them start a cluster, and those tests run in real time.
+test: tools ## Run every test, the end-to-end ones included
+	go test -p 1 -timeout 20m ./...
+
+e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
+	go test -v -count 1 -timeout 20m -run '$(RUN)' ./test/e2e
+
+bench: tools ## Run the benchmarks (BENCH=PATTERN)
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
+
+lint: ## Run go vet and golangci-lint on all code
+	go vet ./...
+	$(call tool,golangci-lint) run
+
+verify: ## Fail if generated files or go.mod are out of date
+	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \
+		tar cf - $(GENERATED) | tar xf - -C "$$before" && \
+		$(MAKE) --no-print-directory generate && \
+		for dir in $(GENERATED); do \
+			diff -ru "$$before/$$dir" "$$dir" || { echo "$$dir was out of date: commit what make generate wrote"; exit 1; }; \
+		done
+	go mod tidy -diff
+
+tools: ## Install the pinned servers that the tests run
+	@go run ./hack/tools/cmd etcd kube-apiserver kube-controller-manager kube-scheduler kubectl traefik prometheus promtool >/dev/null
