@@ -1,0 +1,303 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Verdict is the answer to "is it slow?".
+// +kubebuilder:validation:Enum=Healthy;Degraded;Inconclusive
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictHealthy needs enough data from every ready replica.
+	VerdictHealthy Verdict = "Healthy"
+	// VerdictDegraded means a missed objective, failing or stalled requests or, with no objectives, clearly worse latency.
+	VerdictDegraded Verdict = "Degraded"
+	// VerdictInconclusive is everything else. The summary says what would decide it.
+	VerdictInconclusive Verdict = "Inconclusive"
+)
+
+// LatencyInvestigationStatus is the diagnosis. Until Ready is true it is provisional.
+type LatencyInvestigationStatus struct {
+	// conditions are Ready, Reconciling and Stalled. Ready means that the answer is final, not that the workload is healthy.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// observedRerun is the value of the whyslow.dev/rerun annotation that this status describes.
+	// +optional
+	ObservedRerun string `json:"observedRerun,omitempty"`
+
+	// startedAt is when this run began.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// concludedAt is when the answer became final.
+	// +optional
+	ConcludedAt *metav1.Time `json:"concludedAt,omitempty"`
+
+	// target names what was investigated, such as Deployment/chat.
+	// +optional
+	Target string `json:"target,omitempty"`
+
+	// verdict is Healthy, Degraded or Inconclusive. Where models or roles are judged apart, it is the worst.
+	// +optional
+	Verdict Verdict `json:"verdict,omitempty"`
+
+	// summary gives the reason for the verdict. For Inconclusive it says what would decide it.
+	// +optional
+	Summary string `json:"summary,omitempty"`
+
+	// onset is when the trouble began. It is unset where the service was slow for as long as there is data.
+	// +optional
+	Onset *metav1.Time `json:"onset,omitempty"`
+
+	// trend says how the trouble stood at the end of the window: Over, Steady or Worsening.
+	// +optional
+	Trend string `json:"trend,omitempty"`
+
+	// symptoms say what users see: SlowFirstToken, SlowStreaming, TailLatency or Incomplete.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Symptoms []string `json:"symptoms,omitempty"`
+
+	// findings are the root causes, most likely first. A Healthy workload has none, and consequences are not findings.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Findings []Finding `json:"findings,omitempty"`
+
+	// window is the time that was judged. It is unset for dumps without timestamps.
+	// +optional
+	Window *TimeRange `json:"window,omitempty"`
+
+	// baseline is the time that the window was compared with, if any.
+	// +optional
+	Baseline *TimeRange `json:"baseline,omitempty"`
+
+	// group names the model or role that stages and signals describe, where several were judged apart. It is the worst one.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// objectives holds the result of each objective, for each model and role.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Objectives []ObjectiveResult `json:"objectives,omitempty"`
+
+	// stages split the mean request into parts that add up.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Stages []Stage `json:"stages,omitempty"`
+
+	// signals compare the baseline with the window.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Signals []Signal `json:"signals,omitempty"`
+
+	// breakdowns give the latency of parts of the traffic: by route, priority class, prompt length and output length.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Breakdowns []Breakdown `json:"breakdowns,omitempty"`
+
+	// slowestRequests are the slowest traced requests of the window, slowest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	SlowestRequests []TracedRequest `json:"slowestRequests,omitempty"`
+
+	// ruledOut lists causes that the evidence speaks against.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=48
+	RuledOut []RuledOut `json:"ruledOut,omitempty"`
+
+	// coincidentChanges were made near the onset, but cannot produce what was seen.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	CoincidentChanges []Change `json:"coincidentChanges,omitempty"`
+
+	// advice lists standing risks. It never affects the verdict.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Advice []Advice `json:"advice,omitempty"`
+
+	// missingSignals lists what could not be seen, and how to get it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	MissingSignals []MissingSignal `json:"missingSignals,omitempty"`
+
+	// caveats say where the evidence is weaker than usual.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Caveats []string `json:"caveats,omitempty"`
+
+	// sources says where evidence was sought, and with what success.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Sources []SourceStatus `json:"sources,omitempty"`
+
+	// configuration records how the workload was set up when it was judged.
+	// +optional
+	Configuration *Configuration `json:"configuration,omitempty"`
+}
+
+// ObjectiveResult says whether an objective held in the window.
+type ObjectiveResult struct {
+	Objective `json:",inline"`
+
+	// group names the model or role, where several were judged apart.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// result is Met, Missed or Undecidable.
+	// +required
+	Result string `json:"result"`
+
+	// observed is what was measured. A percentile is known only to its bucket, so it reads like 0.5–0.75s.
+	// +optional
+	Observed string `json:"observed,omitempty"`
+
+	// observations is the number of measurements behind the result.
+	// +optional
+	Observations int64 `json:"observations,omitempty"`
+
+	// message says why a result is Undecidable, or where it was measured if not at the engine.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// Stage is one part of a request's time.
+type Stage struct {
+	// name is BeforeEngine, Queue, Prefill, Decode or FrontEnd.
+	// +required
+	Name string `json:"name"`
+
+	// baseline is the mean in the baseline. Unset is unknown.
+	// +optional
+	Baseline *metav1.Duration `json:"baseline,omitempty"`
+
+	// window is the mean in the window. Unset is unknown.
+	// +optional
+	Window *metav1.Duration `json:"window,omitempty"`
+
+	// slowdownPercent is this stage's share of all the time that was added. It is unset where there is no slowdown to share.
+	// +optional
+	SlowdownPercent *int32 `json:"slowdownPercent,omitempty"`
+}
+
+// Signal is one measurement in the baseline and in the window.
+type Signal struct {
+	// name is a stable token, such as MeanTTFT or KVUsage.
+	// +required
+	Name string `json:"name"`
+
+	// unit is the unit of both values: seconds, ratio, requests, tokens, perSecond and so on.
+	// +required
+	Unit string `json:"unit"`
+
+	// baseline is a decimal number. Unset is unknown.
+	// +optional
+	Baseline string `json:"baseline,omitempty"`
+
+	// window is a decimal number. Unset is unknown.
+	// +optional
+	Window string `json:"window,omitempty"`
+
+	// query is PromQL that shows the signal.
+	// +optional
+	Query string `json:"query,omitempty"`
+}
+
+// Breakdown is the latency of one part of the traffic in the window.
+type Breakdown struct {
+	// by is Route, Class, PromptTokens or OutputTokens.
+	// +required
+	By string `json:"by"`
+
+	// value names the part, such as a route or 1024–4095.
+	// +required
+	Value string `json:"value"`
+
+	// requests is the number of requests in the part.
+	// +required
+	Requests int64 `json:"requests"`
+
+	// meanE2E is their mean duration.
+	// +optional
+	MeanE2E *metav1.Duration `json:"meanE2E,omitempty"`
+
+	// meanTTFT is their mean time to first token. Only traces give it.
+	// +optional
+	MeanTTFT *metav1.Duration `json:"meanTTFT,omitempty"`
+
+	// meanQueue is their mean wait: in the gateway for a route or class, in the engine otherwise.
+	// +optional
+	MeanQueue *metav1.Duration `json:"meanQueue,omitempty"`
+}
+
+// TracedRequest points to one request's trace.
+type TracedRequest struct {
+	// traceID is the trace's id in hexadecimal.
+	// +required
+	TraceID string `json:"traceID"`
+
+	// pod served the request.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+
+	// e2e is the request's duration in the engine.
+	// +required
+	E2E metav1.Duration `json:"e2e"`
+}
+
+// Advice is a standing risk.
+type Advice struct {
+	// risk is a stable token, such as EagerMode.
+	// +required
+	Risk string `json:"risk"`
+
+	// message says what was seen and what to change.
+	// +required
+	Message string `json:"message"`
+}
+
+// MissingSignal is something that could not be seen.
+type MissingSignal struct {
+	// signal is a stable token, such as GPU or Gateway.
+	// +required
+	Signal string `json:"signal"`
+
+	// message says what it would tell, and how to get it.
+	// +required
+	Message string `json:"message"`
+}
+
+// SourceStatus reports on one source of evidence.
+type SourceStatus struct {
+	// name is pods, recording, logs, traces, kubernetes or prometheus/NAME.
+	// +required
+	Name string `json:"name"`
+
+	// state is Complete, Partial or Failed.
+	// +required
+	State string `json:"state"`
+
+	// message says what went wrong.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
