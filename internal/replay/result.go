@@ -1,0 +1,46 @@
+package replay
+
+import "time"
+
+// Outcome says how a request ended.
+type Outcome string
+
+// The outcomes. Only Completed is a success.
+const (
+	Completed Outcome = "Completed"
+	// Rejected is an answer of 429 or 503.
+	Rejected Outcome = "Rejected"
+	TimedOut Outcome = "TimedOut"
+	// Failed is any other status, a broken connection or an error inside the stream.
+	Failed Outcome = "Failed"
+	// Unfinished is a request that was still open when the run was cancelled.
+	Unfinished Outcome = "Unfinished"
+)
+
+// Result is what became of one request. Its times count from when the request was due.
+type Result struct {
+	Request Request
+	Outcome Outcome
+	// Status is the HTTP status, or 0 where none came.
+	Status int
+	// Err says why the request did not complete. It never holds a response body.
+	Err error
+	// Lateness is the generator's own delay in sending.
+	Lateness time.Duration
+	// TTFT ends at the first chunk with content, reasoning or a tool call. It is 0 where none came.
+	TTFT time.Duration
+	// Gaps are the times between such chunks. A chunk may hold several tokens.
+	Gaps []time.Duration
+	E2E  time.Duration
+	// The token counts are the server's. Where it sent none, OutputTokens counts chunks and PromptTokens is 0.
+	PromptTokens, OutputTokens int
+	FinishReason               string
+}
+
+// TPOT returns the mean time per output token after the first, which an answer of one token does not have.
+func (r Result) TPOT() (time.Duration, bool) {
+	if r.Outcome != Completed || r.OutputTokens < 2 {
+		return 0, false
+	}
+	return (r.E2E - r.TTFT) / time.Duration(r.OutputTokens-1), true
+}
