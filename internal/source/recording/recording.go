@@ -1,0 +1,130 @@
+// Package recording reads and writes recordings: a folder, or a .tar.gz of one, with a workload's metrics,
+// objects, logs and traces.
+package recording
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"whyslow.dev/whyslow/internal/source"
+	"whyslow.dev/whyslow/internal/source/assemble"
+	"whyslow.dev/whyslow/internal/source/exposition"
+	"whyslow.dev/whyslow/internal/textfile"
+)
+
+// The names of a recording's files.
+const (
+	MetricsFile    = "metrics.om.gz"
+	ObjectsFile    = "objects.yaml"
+	TracesFile     = "traces.jsonl"
+	logsFolder     = "logs"
+	logSuffix      = ".log"
+	previousSuffix = ".previous.log"
+)
+
+// Limits on a recording, beside those of package exposition.
+const (
+	// MaxTextBytes bounds the objects, logs and traces together.
+	MaxTextBytes = 1 << 30
+	MaxFiles     = 100_000
+)
+
+// Recording is the content of a recording. Only Series is required.
+type Recording struct {
+	Series []source.Series
+	// Objects is a List in YAML, and Traces is OTLP JSON.
+	Objects, Traces []byte
+	// Logs and PreviousLogs hold the logs of the current and the previous container by the pod's name.
+	Logs, PreviousLogs map[string][]byte
+}
+
+// builder collects a recording's files, in whatever order they come.
+type builder struct {
+	Recording
+	hasMetrics       bool
+	files, textBytes int
+}
+
+func newBuilder() *builder {
+	return &builder{Recording: Recording{Logs: map[string][]byte{}, PreviousLogs: map[string][]byte{}}}
+}
+
+// reader returns the function that reads a file of that name, or nil where the file is no part of a recording.
+// Any of the files may be gzipped or not, whatever its name says.
+func (b *builder) reader(name string) func(io.Reader) error {
+	folder, file := path.Base(path.Dir(name)), strings.TrimSuffix(path.Base(name), ".gz")
+	switch {
+	case strings.HasPrefix(file, "."): // such as the "._" twins that macOS adds to an archive
+		return nil
+	case file+".gz" == MetricsFile:
+		return b.readMetrics
+	case file == ObjectsFile:
+		return b.textReader(func(text []byte) { b.Objects = text })
+	case file == TracesFile:
+		return b.textReader(func(text []byte) { b.Traces = text })
+	case folder == logsFolder && strings.HasSuffix(file, previousSuffix):
+		return b.textReader(func(text []byte) { b.PreviousLogs[strings.TrimSuffix(file, previousSuffix)] = text })
+	case folder == logsFolder && strings.HasSuffix(file, logSuffix):
+		return b.textReader(func(text []byte) { b.Logs[strings.TrimSuffix(file, logSuffix)] = text })
+	default:
+		return nil
+	}
+}
+
+func (b *builder) count() error {
+	if b.files++; b.files > MaxFiles {
+		return fmt.Errorf("it holds more than %d files, so it is not a recording", MaxFiles)
+	}
+	return nil
+}
+
+func (b *builder) textReader(store func([]byte)) func(io.Reader) error {
+	return func(r io.Reader) error {
+		var text bytes.Buffer
+		n, err := text.ReadFrom(io.LimitReader(Decompress(r), int64(MaxTextBytes-b.textBytes+1)))
+		if err != nil {
+			return err
+		}
+		if b.textBytes += int(n); b.textBytes > MaxTextBytes {
+			return fmt.Errorf("objects, logs and traces come to more than %d MiB; keep only the end of each log", MaxTextBytes>>20)
+		}
+		store(text.Bytes())
+		return nil
+	}
+}
+
+func (b *builder) readMetrics(r io.Reader) error {
+	if b.hasMetrics {
+		return errors.New("this is a second metrics file; a recording has one")
+	}
+	b.hasMetrics = true
+	content, err := exposition.Read(textfile.NewReader(Decompress(r)), assemble.Wanted)
+	if err != nil {
+		return err
+	}
+	b.Series = content.Series
+	return CheckMetrics(content)
+}
+
+// CheckMetrics returns why content is not fit to be a recording's metrics, if it is not.
+func CheckMetrics(content exposition.Content) error {
+	switch {
+	case content.Undated > 0:
+		return fmt.Errorf("line %d has no timestamp; each sample of a recording needs one, in Unix seconds after its value", content.Undated)
+	case content.Cut:
+		return errors.New("it ends in the middle of a line; copy it again")
+	default:
+		return nil
+	}
+}
+
+func (b *builder) finish() (*Recording, error) {
+	if !b.hasMetrics {
+		return nil, fmt.Errorf("it has no %s, so it is not a recording; `whyslow collect` writes one", MetricsFile)
+	}
+	return &b.Recording, nil
+}
