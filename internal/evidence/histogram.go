@@ -36,7 +36,7 @@ func (h Histogram) Between(from, to int64) Distribution {
 			if total.V[j] < total.V[j-1] {
 				counts[i] += bucket.V[j]
 			} else {
-				counts[i] += growth(bucket.V[j-1], bucket.V[j])
+				counts[i] += Growth(bucket.V[j-1], bucket.V[j])
 			}
 		}
 	}

@@ -75,12 +75,13 @@ func (s Series) Increase() Value {
 	}
 	var sum float64
 	for i := 1; i < len(s.V); i++ {
-		sum += growth(s.V[i-1], s.V[i])
+		sum += Growth(s.V[i-1], s.V[i])
 	}
 	return Of(sum)
 }
 
-func growth(before, after float64) float64 {
+// Growth returns how much a counter grew between two samples, allowing for a reset.
+func Growth(before, after float64) float64 {
 	if after < before {
 		return after
 	}
@@ -107,7 +108,7 @@ func SumCounters(parts ...Series) Series {
 		next := 0
 		for i, t := range times {
 			if next < len(p.T) && p.T[next] == t {
-				total += growth(last, p.V[next])
+				total += Growth(last, p.V[next])
 				last = p.V[next]
 				next++
 			}
