@@ -76,14 +76,14 @@ func Root(ctx context.Context) (string, error) {
 	return run(ctx, "", hostBuild, "go", "list", "-m", "-f", "{{.Dir}}", "whyslow.dev/whyslow")
 }
 
-// Build compiles a command of this project, such as "cmd/manager", into the clone's
-// bin folder under the given name, and returns its path. An up-to-date one is kept.
-func Build(ctx context.Context, pkg, name string) (string, error) {
+// Build compiles a command of this project, such as "./cmd/manager", into the clone's
+// bin folder, and returns its path. One that is up to date is not linked again.
+func Build(ctx context.Context, pkg string) (string, error) {
 	root, err := Root(ctx)
 	if err != nil {
 		return "", err
 	}
-	out := filepath.Join(root, "bin", name)
-	_, err = run(ctx, root, hostBuild, "go", "build", "-o", out, "./"+pkg)
+	out := filepath.Join(root, "bin", path.Base(pkg))
+	_, err = run(ctx, root, hostBuild, "go", "build", "-o", out, pkg)
 	return out, err
 }

@@ -158,7 +158,7 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 		// Webhooks then see each controller's real identity.
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+c.path(signerFile), "--root-ca-file="+c.path(certFile),
-		"--flex-volume-plugin-dir="+c.path("flex"),
+		"--flex-volume-plugin-dir="+c.path("flex"), "--horizontal-pod-autoscaler-sync-period=2s",
 		// These would only fail, over and over, on the pods' loopback addresses.
 		"--controllers=*,-endpoints-controller,-endpointslice-controller,-endpointslice-mirroring-controller",
 	)...)
