@@ -1,0 +1,104 @@
+package vllm
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+type expectation struct {
+	StartsUp                               *bool
+	Engine, Container, Model, Scheme, Edit string
+	ServedNames, Unresolved, Redact        []string
+	Port                                   int
+	Flags                                  map[string]any
+}
+
+func TestLaunchShapes(t *testing.T) {
+	data, err := os.ReadFile("../../../shared/field/launch-shapes.yaml")
+	if os.IsNotExist(err) {
+		t.Skip("the shared launch shapes are absent")
+	}
+	var file struct {
+		Shapes []struct {
+			ID, Owner          string
+			Pod                corev1.PodSpec
+			Files              map[string]string
+			Expect             expectation
+			ExpectWithoutFiles *expectation
+		}
+	}
+	if err := cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil || len(file.Shapes) == 0 {
+		t.Fatalf("no shapes: %v", err)
+	}
+	for _, shape := range file.Shapes {
+		t.Run(shape.ID, func(t *testing.T) {
+			pod := Pod{Spec: &shape.Pod, Owned: shape.Owner != ""}
+			if shape.ExpectWithoutFiles != nil {
+				checkShape(t, pod, *shape.ExpectWithoutFiles)
+			}
+			files := map[string]string{}
+			for name, content := range shape.Files {
+				files[path.Base(name)] = content
+			}
+			pod.ConfigMap = func(string) *ConfigMap { return &ConfigMap{Data: files} }
+			checkShape(t, pod, shape.Expect)
+		})
+	}
+}
+
+func checkShape(t *testing.T, pod Pod, want expectation) {
+	t.Helper()
+	spec := mustRead(t, pod)
+	got := expectation{
+		Engine: cmp.Or(spec.Engine, "unknown"), Container: spec.Container, Model: spec.Model, ServedNames: spec.ServedNames,
+		Port: spec.Port, Scheme: cmp.Or(spec.Scheme, "http"), Unresolved: spec.Unresolved, Edit: string(spec.EditAt("max-num-seqs").Place),
+		Flags: map[string]any{}, Redact: want.Redact,
+	}
+	if spec.Rejected != "" {
+		got.StartsUp = new(false)
+	}
+	for name, value := range spec.Flags {
+		got.Flags[name] = value
+	}
+	for name, value := range want.Flags {
+		want.Flags[name] = render(value)
+	}
+	want.Container, want.Scheme, want.Edit = cmp.Or(want.Container, pod.Spec.Containers[0].Name), cmp.Or(want.Scheme, "http"), cmp.Or(want.Edit, got.Edit)
+	if diff := gocmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	checkRebuilt(t, spec, want.Redact...)
+}
+
+func mustRead(t *testing.T, pod Pod) *Spec {
+	t.Helper()
+	spec, err := Read(pod)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
+
+// checkRebuilt holds that the rebuilt container reads the same, and that no secret is in it or in the Spec.
+func checkRebuilt(t *testing.T, spec *Spec, secrets ...string) {
+	t.Helper()
+	container, annotation := new(Rebuilder).Rebuild(spec)
+	again := mustRead(t, Pod{Spec: &corev1.PodSpec{Containers: []corev1.Container{container}}, Annotations: map[string]string{NoteAnnotation: annotation}})
+	if diff := gocmp.Diff(spec.Launch, again.Launch); diff != "" {
+		t.Errorf("the rebuilt container reads differently (-original +rebuilt):\n%s", diff)
+	}
+	everything := fmt.Sprintf("%+v %v %s", *spec, container, annotation)
+	for _, secret := range secrets {
+		if strings.Contains(everything, secret) {
+			t.Errorf("%q shows in %s", secret, everything)
+		}
+	}
+}
