@@ -34,6 +34,8 @@ type input struct {
 	pod string
 }
 
+func (in input) last() time.Time { return time.UnixMilli(in.T[in.Len()-1]).UTC() }
+
 // Fill adds the target's series to ev, and moves ev.Now up to the newest sample.
 // A pod that ev does not list yet is added in the state PodUnknown. The order of series does not matter.
 func (s *Selection) Fill(ev *evidence.Evidence, series []source.Series) {
@@ -41,8 +43,8 @@ func (s *Selection) Fill(ev *evidence.Evidence, series []source.Series) {
 	for _, in := range s.inputs(series) {
 		o := ownerOf(in)
 		byOwner[o] = append(byOwner[o], in)
-		if at := time.UnixMilli(in.T[in.Len()-1]).UTC(); at.After(ev.Now) {
-			ev.Now = at
+		if in.last().After(ev.Now) {
+			ev.Now = in.last()
 		}
 	}
 	owners := slices.SortedFunc(maps.Keys(byOwner), compareOwners)
@@ -72,6 +74,17 @@ func (s *Selection) Fill(ev *evidence.Evidence, series []source.Series) {
 			addCacheConfig(replicas[o.pod], o, byOwner[o])
 		}
 	}
+}
+
+// LastEngineSamples returns, for each of the target's pods that has engine series, the time of their newest sample.
+func (s *Selection) LastEngineSamples(series []source.Series) map[string]time.Time {
+	last := map[string]time.Time{}
+	for _, in := range s.inputs(series) {
+		if in.exporter() == &engines && in.last().After(last[in.pod]) {
+			last[in.pod] = in.last()
+		}
+	}
+	return last
 }
 
 // inputs returns the series that are the target's and describe its engines, not their neighbours.
@@ -213,7 +226,7 @@ func addCacheConfig(r *evidence.Replica, o owner, inputs []input) {
 
 func newest(inputs []input) input {
 	return slices.MaxFunc(inputs, func(a, b input) int {
-		if c := cmp.Compare(a.T[a.Len()-1], b.T[b.Len()-1]); c != 0 {
+		if c := a.last().Compare(b.last()); c != 0 {
 			return c
 		}
 		return labels.Compare(a.Labels, b.Labels)

@@ -1,0 +1,83 @@
+package assemble
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/prometheus/model/labels"
+
+	"whyslow.dev/whyslow/internal/source"
+	"whyslow.dev/whyslow/internal/vllm/metricnames"
+)
+
+// plainLabels are kept as they are: the assembler reads their values, which name nothing but the target and its parts.
+var plainLabels = slices.Concat(metricnames.IndexLabels(), metricnames.PartLabels(), metricnames.CacheLabels(), []string{
+	labels.BucketLabel, metricnames.ModelLabel, "container", "node", "status", "condition",
+	"gpu", "GPU_I_ID", "modelName", gpuDriverLabel, "err_code",
+	"reporter", "code", "response_code", "response_flags", "envoy_response_code_class", "error_code", "outcome", "priority",
+})
+
+// Masked returns the target's series in a form that is fit to publish and that assembles to the same numbers.
+// Of the labels that merely tell series apart, such as addresses, hosts and tenants, the values are replaced by numbers.
+// Any label that the assembler does not read is dropped.
+func (s *Selection) Masked(series []source.Series) []source.Series {
+	inputs := s.inputs(series)
+	slices.SortFunc(inputs, func(a, b input) int { return labels.Compare(a.Labels, b.Labels) })
+	aliases := aliases{}
+	var masked []source.Series
+	type key struct{ name, labels string }
+	copies := map[key]int{}
+	for _, in := range inputs {
+		b := labels.NewBuilder(labels.EmptyLabels())
+		for _, name := range append([]string{"UUID"}, in.exporter().parts...) {
+			b.Set(name, aliases.of(name, own(in.Labels, name)))
+		}
+		for _, name := range plainLabels {
+			b.Set(name, in.Labels.Get(name))
+		}
+		switch e := in.exporter(); e.subject {
+		case ofGateway, ofFleet:
+			maskUnowned(b, in, aliases)
+		case ofEngine, ofServer, ofContainer, ofGPU:
+			b.Set("namespace", in.tie[0].Value).Set("pod", in.pod).Set("container", own(in.Labels, "container"))
+		}
+		// Copies of one series, as from two scrape jobs, must not run into one.
+		k := key{in.Series.Name, b.Labels().String()}
+		if copies[k]++; copies[k] > 1 {
+			b.Set("replica", strconv.Itoa(copies[k]))
+		}
+		masked = append(masked, source.Series{Name: in.Series.Name, Labels: b.Labels(), Series: in.Series.Series})
+	}
+	return masked
+}
+
+// maskUnowned keeps what ties a gateway's or the fleet's series to the target.
+func maskUnowned(b *labels.Builder, in input, aliases aliases) {
+	if g := in.exporter().gateway; g != nil {
+		b.Set(g.route, own(in.Labels, g.route))
+		if _, pod := PodOf(in.Labels); pod != "" {
+			b.Set("pod", pod)
+		} else {
+			b.Set("instance", aliases.of("instance", in.Labels.Get("instance")))
+		}
+	}
+	for _, m := range in.tie {
+		b.Set(m.Name, in.Labels.Get(m.Name))
+	}
+}
+
+// aliases numbers the values of each label in the order in which they are met.
+type aliases map[string]map[string]int
+
+func (a aliases) of(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	if a[name] == nil {
+		a[name] = map[string]int{}
+	}
+	if a[name][value] == 0 {
+		a[name][value] = len(a[name]) + 1
+	}
+	return "masked-" + strconv.Itoa(a[name][value])
+}
