@@ -101,6 +101,19 @@ type Launch struct {
 	Rejected string `json:"rejected,omitempty"`
 }
 
+// EarlierLaunch is how an engine was started at an earlier time.
+type EarlierLaunch struct {
+	Launch `json:",inline"`
+
+	// revision is the number of the pod template at that time.
+	// +optional
+	Revision int64 `json:"revision,omitempty"`
+
+	// time is when the launch was recorded.
+	// +required
+	Time metav1.Time `json:"time"`
+}
+
 // PodRecord describes one replica.
 type PodRecord struct {
 	// name is the pod's name.

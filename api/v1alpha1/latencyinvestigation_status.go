@@ -154,6 +154,12 @@ type LatencyInvestigationStatus struct {
 	// configuration records how the workload was set up when it was judged.
 	// +optional
 	Configuration *Configuration `json:"configuration,omitempty"`
+
+	// earlierLaunch is what a changed ConfigMap or a moved image tag is measured against: the launch that an earlier run
+	// or another investigation of the target recorded. It is dropped at the end of a run that found no such change,
+	// or found the service healthy with it.
+	// +optional
+	EarlierLaunch *EarlierLaunch `json:"earlierLaunch,omitempty"`
 }
 
 // ObjectiveResult says whether an objective held in the window.

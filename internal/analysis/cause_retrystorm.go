@@ -1,0 +1,55 @@
+package analysis
+
+import (
+	"fmt"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// RetryStorm is load that consists largely of retries.
+const RetryStorm Cause = "RetryStorm"
+
+var retryStorm = rule{RetryStorm, Guide{
+	RefutedIf:   "the queue stays once retries are switched off",
+	NextTest:    "Switch off retries on the route for a minute, and watch the queue drain.",
+	Mitigations: []string{"Give the route a retry budget, and do not retry on timeout.", "Limit admission until the backlog has drained."},
+}, assessRetryStorm}
+
+func assessRetryStorm(c *incident) (*Finding, string) {
+	share := c.shiftOf(view.retryShare)
+	if !share.now.Known {
+		return nil, ""
+	}
+	if !share.now.AtLeast(retryStormShare) || !c.now.gatewayTotal(evidence.GatewayRetries).AtLeast(minFailures) {
+		return nil, fmt.Sprintf("retries are %s of the load", percent(share.now))
+	}
+	f := &Finding{
+		Confidence: High, impact: 1 / (1 - min(share.now.V, 0.99)), MaxSaving: c.engineSaving(),
+		Summary: fmt.Sprintf("retries make up %s of the load, and keep the queue full", percent(share.now)),
+		For: []Observation{
+			{fmt.Sprintf("the gateway retries %s on top of %s from clients",
+				perSecond(c.now.gatewayRate(evidence.GatewayRetries)), c.arrivals.text(perSecond)), summedQuery(c.g.rateQuery(evidence.GatewayRetries))},
+			c.timeoutsSeen(), c.queueSeen(),
+		},
+		explains: append([]Cause{TrafficBurst, PrefixCacheLoss}, congestion...),
+	}
+	// If what clients send by now would fit, the retries alone sustain the trouble, whatever started it.
+	lately := c.window.during(span{(c.now.from + c.window.to) / 2, c.window.to})
+	if !compare(c.before, lately, view.offered).rose(largeShift) {
+		f.explains = append(f.explains, Overload)
+		f.impact = max(f.impact, c.arrivals.ratio().Or(1))
+	}
+	if !c.now.queued() {
+		f.weak = true
+		f.doubt(Medium, "the engines have no queue, so the retries may only be a sign of failures")
+	}
+	return f, ""
+}
+
+func (c *incident) timeoutsSeen() Observation {
+	timeouts := c.shiftOf(func(v view) Value { return v.gatewayRate(evidence.GatewayTimeouts) })
+	if !timeouts.now.Above(0) {
+		return Observation{}
+	}
+	return Observation{"requests time out at the gateway at " + timeouts.text(perSecond), summedQuery(c.g.rateQuery(evidence.GatewayTimeouts))}
+}

@@ -1,0 +1,76 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// TrafficBurst is a short spike of arrivals whose backlog drains.
+const TrafficBurst Cause = "TrafficBurst"
+
+var trafficBurst = rule{TrafficBurst, Guide{
+	RefutedIf:   "latency is bad again while traffic is at its usual rate",
+	NextTest:    "Find who sent the spike in the gateway's access log, and whether it recurs on a schedule.",
+	Mitigations: []string{"Limit requests in flight at the gateway, so that a spike is refused early.", "Keep more headroom; an autoscaler is too slow for a spike."},
+}, assessTrafficBurst}
+
+func assessTrafficBurst(c *incident) (*Finding, string) {
+	spike, isBurst := c.spike()
+	if !isBurst {
+		return nil, ""
+	}
+	arrivals := compare(c.before, spike, view.offered)
+	after := c.window.during(span{spike.to, c.window.to})
+	f := &Finding{
+		Confidence: High, impact: arrivals.ratio().V, since: spike.from, MaxSaving: c.engineSaving(),
+		Summary: fmt.Sprintf("traffic spiked for %s at %s (%s), and fell back", elapsed(spike.span), clock(time.UnixMilli(spike.from)), arrivals.text(perSecond)),
+		For: []Observation{
+			{fmt.Sprintf("requests arrived at %s, and at %s since", arrivals.text(perSecond), perSecond(after.offered())), c.g.arrivalsQuery()},
+			{fmt.Sprintf("the queue peaked at %s on one replica, and drained", number(c.window.peak(evidence.Waiting))), c.g.gaugeQuery(evidence.Waiting)},
+			c.lengthsHeld(),
+		},
+		explains: congestion,
+	}
+	// Traffic always has its peaks. One is the cause only if the trouble went with it.
+	if f.weak = !c.recovered(); f.weak {
+		f.doubt(Medium, "latency is not yet back at its earlier level")
+	}
+	return f, ""
+}
+
+// spike finds the time of the most traffic. It is a burst if it was short, came with the trouble, and its backlog is draining.
+func (c *incident) spike() (view, bool) {
+	if !c.compared || c.before.sinceStart {
+		return view{}, false
+	}
+	bins := c.g.over(span{c.before.from, c.window.to}).bins()
+	rates := make([]Value, len(bins))
+	for i, bin := range bins {
+		rates[i] = bin.offered()
+	}
+	rise, contrast := strongestRise(rates, minBaselineBins)
+	if contrast == 0 || rise.end == len(bins) {
+		return view{}, false
+	}
+	spike := c.g.over(span{bins[rise.start].from, bins[rise.end-1].to})
+	after := c.g.over(span{spike.to, c.window.to})
+	arrivals := compare(c.before, spike, view.offered)
+	arrivals.nNow = max(arrivals.nNow, arrivals.now.Or(0)*spike.seconds())
+	withTrouble := spike.from <= c.now.from+c.g.interval && c.now.from <= spike.to+2*c.g.interval
+	fellBack := after.offered().Over(arrivals.before).Below(math.Sqrt(arrivals.ratio().Or(1)))
+	return spike, withTrouble && fellBack && arrivals.rose(noticeableRise) && spike.seconds() <= longestBurst.Seconds() && c.drained(spike)
+}
+
+// drained reports that at least half of what a spike added to the engines has left them again, and not by giving up.
+func (c *incident) drained(spike view) bool {
+	end := c.g.over(span{max(spike.to, c.window.to-2*c.g.interval), c.window.to})
+	var peak Value
+	for _, bin := range c.g.over(span{spike.from, c.window.to}).bins() {
+		peak = peak.Max(bin.held())
+	}
+	usual := c.before.held()
+	return end.held().Minus(usual).Over(peak.Minus(usual)).Below(0.5) && !end.failureShare().AtLeast(standingQueueShare)
+}

@@ -1,0 +1,71 @@
+package analysis
+
+import (
+	"fmt"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// UpstreamDelay is time lost in the gateway, the network or the application, while the engine is as fast as before.
+const UpstreamDelay Cause = "UpstreamDelay"
+
+var upstreamDelay = rule{UpstreamDelay, Guide{
+	RefutedIf:   "a request sent straight to a pod is as slow as one sent through the gateway",
+	NextTest:    "Send the same request through the gateway and straight to a pod, and compare the times.",
+	Mitigations: []string{"Change nothing in the engine. Check the named hop: its concurrency limits, connection pools and timeouts."},
+}, assessUpstreamDelay}
+
+func assessUpstreamDelay(c *incident) (*Finding, string) {
+	outside, total := c.shiftOf(view.beforeEngine), c.shiftOf(view.outerE2E)
+	if !outside.now.Known {
+		return nil, ""
+	}
+	added := outside.now.Minus(evidence.Of(outside.before.Or(0)))
+	matters := added.Over(total.now.Minus(evidence.Of(total.before.Or(0))).Max(added)).AtLeast(stageShare) && added.Over(total.now).AtLeast(gatewayAgreement-1)
+	if !matters {
+		if f := streamsCutByProxy(c); f != nil {
+			return f, ""
+		}
+		return nil, "the time in front of the engine is " + outside.text(duration)
+	}
+	hop, query := "between the gateway and the pods", c.g.meanQuery(evidence.GatewayDuration)
+	switch {
+	case c.now.applicationTime().Minus(evidence.Of(c.now.gatewayTime().Or(0))).Over(added).AtLeast(0.5):
+		hop, query = "in the application, before it calls the engine", ""
+	case c.now.gatewayMean(evidence.GatewayQueueTime).Over(outside.now).AtLeast(0.5):
+		hop, query = "in the gateway's own queue", c.g.meanQuery(evidence.GatewayQueueTime)
+	}
+	f := &Finding{
+		Confidence: High, impact: total.now.Over(total.now.Minus(added)).Or(1), MaxSaving: added,
+		Summary: fmt.Sprintf("requests spend %s %s", outside.text(duration), hop),
+		For: []Observation{
+			{"a request takes " + total.text(duration) + " as seen from outside", query},
+			c.meanSeen("inside the engine it takes", evidence.E2E),
+		},
+	}
+	if c.now.queued() || c.now.failureShare().AtLeast(failureShare) {
+		// The two means then cover different requests, and a gateway holds requests back because the engine is full.
+		f.weak = c.now.queued()
+		f.doubt(Medium, "the engine has a queue, or loses requests, as well")
+	}
+	return f, ""
+}
+
+// streamsCutByProxy finds timeouts at the gateway that the engine's speed does not account for.
+func streamsCutByProxy(c *incident) *Finding {
+	timeouts := c.shiftOf(func(v view) Value {
+		return v.gatewayTotal(evidence.GatewayTimeouts).Over(v.gatewayTotal(evidence.GatewayRequests))
+	})
+	engineSlow := c.now.queued() || c.slowFirstToken() || c.slowStreaming() || c.outputs.rose(demandShift)
+	if !timeouts.now.AtLeast(max(failureShare/2, clearRise*timeouts.before.Or(0))) || engineSlow || len(c.stalls)+len(c.restarts) > 0 {
+		return nil
+	}
+	f := &Finding{
+		Confidence: Medium, impact: largeShift,
+		Summary: "the gateway's timeout cuts " + timeouts.text(percent) + " of the streams, though the engine is as fast as before",
+		For:     []Observation{c.timeoutsSeen(), c.meanSeen("the gap between tokens is", evidence.ITL)},
+		Guide:   Guide{NextTest: "Compare the route's timeout with the longest answers."},
+	}
+	f.doubt(Medium, "answers that are cut off leave no length, so they may have grown instead")
+	return f
+}

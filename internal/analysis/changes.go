@@ -1,0 +1,151 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// suspectChanges returns the changes that the baseline was without or, where no beginning was seen, those made shortly before the data.
+func (c *incident) suspectChanges() []evidence.Change {
+	when := span{c.g.data.from - recentChange.Milliseconds(), c.g.data.from + rolloutLag.Milliseconds()}
+	switch {
+	case c.compared && !c.before.sinceStart:
+		// A change early in the baseline had time to show there, and did not.
+		when = span{max(c.before.from, c.before.to-rolloutLag.Milliseconds()), c.window.to}
+	case c.g.data.seconds() < shortHistory.Seconds() || len(c.restarts) > 0:
+		when.to = max(c.window.to, c.g.ev.Now.UnixMilli())
+	default:
+		when.to = c.g.data.from + c.g.interval
+	}
+	var suspects []evidence.Change
+	for _, r := range c.g.ev.Revisions {
+		if when.holds(r.At) && (r.Role == "" || r.Role == c.g.role) && c.ranIn(r) {
+			for _, change := range r.Changes {
+				change.At, change.Revision = r.At, r.Number
+				suspects = append(suspects, change)
+			}
+		}
+	}
+	for _, change := range c.g.ev.Drift {
+		if change.At.IsZero() || when.holds(change.At) {
+			suspects = append(suspects, change)
+		}
+	}
+	return netChanges(suspects)
+}
+
+// ranIn reports whether this revision or a later one had a pod. One that never started changed nothing.
+func (c *incident) ranIn(r evidence.Revision) bool {
+	var known bool
+	for _, pod := range c.g.pods {
+		for _, later := range c.g.ev.Revisions {
+			if later.Name == pod.Revision {
+				known = true
+				if later.Number >= r.Number && pod.State != evidence.PodUnschedulable {
+					return true
+				}
+			}
+		}
+	}
+	return !known
+}
+
+// netChanges joins successive changes of one field, and drops those that were undone.
+func netChanges(changes []evidence.Change) []evidence.Change {
+	var net []evidence.Change
+	for _, change := range changes {
+		i := slices.IndexFunc(net, func(earlier evidence.Change) bool { return earlier.Field == change.Field })
+		switch {
+		case i < 0:
+			net = append(net, change)
+		case net[i].Direction == change.Direction:
+			net[i].To = change.To
+		case net[i].From != change.To:
+			net = append(net, change)
+		}
+	}
+	return net
+}
+
+// lever is a way in which a change can produce a mechanism. With no direction, either will do.
+type lever struct {
+	evidence.Lever
+	evidence.Direction
+}
+
+func lowered(l evidence.Lever) lever { return lever{l, evidence.Lowered} }
+func raised(l evidence.Lever) lever  { return lever{l, evidence.Raised} }
+func changed(l evidence.Lever) lever { return lever{Lever: l} }
+
+// blame returns the suspects that pull one of the levers. A change of unknown direction is given the doubt.
+func (c *incident) blame(levers ...lever) []evidence.Change {
+	var guilty []evidence.Change
+	for _, change := range c.suspects {
+		if slices.ContainsFunc(levers, func(l lever) bool {
+			return l.Lever == change.Lever && (l.Direction == "" || change.Direction == "" || l.Direction == change.Direction)
+		}) {
+			guilty = append(guilty, change)
+		}
+	}
+	return guilty
+}
+
+// orElse prefers changes that name the mechanism to those, like a new image, that could do anything.
+func (c *incident) orElse(specific []evidence.Change, levers ...lever) []evidence.Change {
+	if len(specific) > 0 {
+		return specific
+	}
+	return c.blame(levers...)
+}
+
+func (c *incident) coincidentChanges(findings []Finding) []evidence.Change {
+	return slices.DeleteFunc(slices.Clone(c.suspects), func(change evidence.Change) bool {
+		return slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(f.Changes, change) })
+	})
+}
+
+// since writes ", since --x went from 1 to 2 in revision 3 at 10:00:00", or nothing where no change is blamed.
+func since(changes []evidence.Change) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, change := range changes {
+		switch {
+		case change.From == "":
+			parts = append(parts, fmt.Sprintf("%s was set to %s", change.Field, change.To))
+		case change.To == "":
+			parts = append(parts, fmt.Sprintf("%s (%s) was removed", change.Field, change.From))
+		default:
+			parts = append(parts, fmt.Sprintf("%s went from %s to %s", change.Field, change.From, change.To))
+		}
+	}
+	var text strings.Builder
+	text.WriteString(", since " + listed(parts))
+	if first := changes[0]; first.Revision > 0 {
+		fmt.Fprintf(&text, " in revision %d", first.Revision)
+	}
+	if at := earliest(changes); !at.IsZero() {
+		text.WriteString(" at " + clock(at))
+	}
+	return text.String()
+}
+
+func earliest(changes []evidence.Change) time.Time {
+	var first time.Time
+	for _, change := range changes {
+		if !change.At.IsZero() && (first.IsZero() || change.At.Before(first)) {
+			first = change.At
+		}
+	}
+	return first
+}
+
+// podsReplaced reports that none of the engines of the trouble served in the baseline, which hints at a rollout that no object shows.
+func (c *incident) podsReplaced() bool {
+	return c.compared && len(c.speeds) > 0 && !slices.ContainsFunc(c.now.present(), func(e *engine) bool { return c.before.presence(e) >= mostOfTheTime })
+}

@@ -1,0 +1,109 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+const unknown = "unknown"
+
+// number keeps two significant digits, and all digits before the point.
+func number(v Value) string {
+	if !v.Known {
+		return unknown
+	}
+	if math.Abs(v.V) >= 10 {
+		return strconv.FormatFloat(v.V, 'f', 0, 64)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v.V, 'g', 2, 64), 64)
+	return strconv.FormatFloat(math.Round(rounded*1e4)/1e4, 'f', -1, 64)
+}
+
+func withUnit(v Value, unit string) string {
+	if !v.Known {
+		return unknown
+	}
+	return number(v) + unit
+}
+
+func duration(seconds Value) string {
+	if seconds.Below(1) && seconds.V != 0 {
+		return withUnit(seconds.Scale(1000), "ms")
+	}
+	return withUnit(seconds, "s")
+}
+
+// exactDuration is for bucket bounds and limits, which must not be rounded.
+func exactDuration(seconds float64) string {
+	return time.Duration(math.Round(seconds*1e6) * 1e3).String()
+}
+
+func percent(share Value) string  { return withUnit(share.Scale(100), "%") }
+func perSecond(rate Value) string { return withUnit(rate, "/s") }
+func times(factor Value) string   { return withUnit(factor, "×") }
+func tokens(count Value) string   { return withUnit(count, " tokens") }
+func percentile(q float64) string {
+	return "p" + strconv.FormatFloat(math.Round(q*1000)/10, 'f', -1, 64)
+}
+func clock(t time.Time) string   { return t.UTC().Format(time.TimeOnly) }
+func elapsed(s span) string      { return duration(evidence.Of(s.seconds())) }
+func whole(count float64) string { return strconv.FormatFloat(count, 'f', 0, 64) }
+func joinClauses(s ...string) string {
+	return strings.Join(slices.DeleteFunc(s, func(clause string) bool { return clause == "" }), "; ")
+}
+
+func bracket(b evidence.Bracket) string {
+	switch {
+	case !b.Low.Known:
+		return ""
+	case !b.High.Known:
+		return "over " + exactDuration(b.Low.V)
+	case b.Low.V == 0:
+		return "under " + exactDuration(b.High.V)
+	}
+	return exactDuration(b.Low.V) + "–" + exactDuration(b.High.V)
+}
+
+// moved writes "before → now", or only the present value where there is no earlier one.
+func moved(before, now Value, format func(Value) string) string {
+	if !before.Known {
+		return format(now)
+	}
+	return format(before) + " → " + format(now)
+}
+
+func (s shift) text(format func(Value) string) string { return moved(s.before, s.now, format) }
+
+// listed names a few things, and counts the rest.
+func listed(names []string) string {
+	const shown = 3
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+
+// label names an engine: by its pod, and by its rank where the pod has several.
+func (e *engine) label() string {
+	if len(e.pod.Engines) > 1 && e.Index != "" {
+		return e.pod.Name + " engine " + e.Index
+	}
+	return cmp.Or(e.pod.Name, "the server")
+}

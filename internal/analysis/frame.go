@@ -1,0 +1,216 @@
+package analysis
+
+import (
+	"math"
+	"time"
+)
+
+// frame is the choice of what to compare with what.
+type frame struct {
+	// window is what the verdict is about, and baseline what it is compared with. The baseline may be empty.
+	window, baseline view
+	// now is the part of the window that held the trouble. Causes are measured in it, so that calm time does not dilute them.
+	now     view
+	episode episode
+	// onset is 0 where no beginning was seen.
+	onset int64
+}
+
+func chooseFrame(g *group, q Question) frame {
+	if g.ev.Undated {
+		return undatedFrame(g)
+	}
+	asked, given := spanOf(q.Window, g.data), spanOf(q.Baseline, g.data)
+	if q.Baseline.Start.IsZero() {
+		given = span{}
+	}
+	searched := span{g.data.from, asked.to}
+	if !given.empty() {
+		searched.from = given.from
+	}
+	f := frame{episode: findEpisode(g.over(searched))}
+	if !q.Window.Start.IsZero() && f.episode.clip(asked).empty() {
+		f.episode = episode{}
+	}
+	if f.episode.noticeable {
+		f.onset = f.episode.onset
+	}
+	if at := g.firstBreakdown(span{max(searched.from, spanOf(q.Window, searched).from), asked.to}); at > 0 && (f.onset == 0 || at < f.onset) {
+		f.onset = at
+	}
+
+	window := asked
+	if q.Window.Start.IsZero() {
+		window.from = f.defaultStart(g, q, span{max(searched.from, given.to), asked.to})
+	}
+	f.window, f.now, f.baseline = g.over(window), g.over(window), g.over(given)
+	if f.onset == 0 && f.episode.rose(perceptibleRise) && f.episode.to >= window.to && len(q.Objectives) > 0 {
+		// Too small to raise an alarm by itself, but the best account of where a missed objective began.
+		f.onset = f.episode.onset
+	}
+	if given.empty() {
+		f.baseline = f.steadyBaseline(g, searched.from)
+	}
+	if trouble := f.episode.clip(window); f.onset > 0 && f.episode.rose(perceptibleRise) && !trouble.empty() {
+		f.now = g.over(trouble)
+	}
+	return f
+}
+
+// undatedFrame judges the time between the dumps or, for a lone one, the time since the process started.
+func undatedFrame(g *group) frame {
+	window := g.over(g.data)
+	if g.data.empty() {
+		window.from, window.sinceStart = 0, true
+	}
+	return frame{window: window, now: window, baseline: g.over(span{})}
+}
+
+func spanOf(p Period, within span) span {
+	s := span{math.MinInt64, math.MaxInt64}
+	if !p.Start.IsZero() {
+		s.from = p.Start.UnixMilli()
+	}
+	if !p.End.IsZero() {
+		s.to = p.End.UnixMilli()
+	}
+	return s.clip(within)
+}
+
+// defaultStart is the onset. Without one, objectives are judged on all recent data; with none of those either,
+// the later half is judged against the earlier.
+func (f frame) defaultStart(g *group, q Question, free span) int64 {
+	switch {
+	case f.onset > 0:
+		return max(free.from, f.onset)
+	case len(q.Objectives) > 0 || !q.Baseline.Start.IsZero() || g.data.seconds() < shortHistory.Seconds() || g.fromLogs || len(g.engines) == 0:
+		return max(free.from, free.to-longestBaseline.Milliseconds())
+	}
+	return max((free.from+free.to)/2, free.to-longestBaseline.Milliseconds())
+}
+
+// steadyBaseline is the time before the trouble, less a rollout just before it and any earlier trouble.
+func (f frame) steadyBaseline(g *group, earliest int64) view {
+	end := f.window.from
+	if f.onset > 0 && (f.onset < end || end <= earliest) {
+		end = f.onset
+	}
+	for _, r := range g.ev.Revisions {
+		if at := r.At.UnixMilli(); f.onset > 0 && at < end && end-at < rolloutLag.Milliseconds() && g.over(span{earliest, at}).firstTokens() >= 2*minRequests {
+			end = at
+		}
+	}
+	baseline := g.over(span{max(earliest, end-longestBaseline.Milliseconds()), end})
+	if earlier := worstEpisode(baseline); earlier.clear && baseline.to-earlier.to > steadyBaseline.Milliseconds() {
+		baseline.from = earlier.to
+	}
+	if baseline.firstTokens() >= minRequests {
+		return baseline
+	}
+	if g.data.seconds() < shortHistory.Seconds() {
+		return g.sinceProcessStart()
+	}
+	return g.over(span{})
+}
+
+func (g *group) sinceProcessStart() view {
+	v := view{g: g, span: span{g.data.from - 1, g.data.from}, sinceStart: true}
+	for _, e := range g.engines {
+		if e.zeroAt == e.scrapes[0] {
+			v.engines = append(v.engines, e)
+			if e.started > 0 {
+				v.from = min(v.from, e.started)
+			}
+		}
+	}
+	if v.firstTokens() < minRequests {
+		return g.over(span{})
+	}
+	return v
+}
+
+// firstBreakdown returns when requests first stopped completing, which no latency shows: a stall, a crash or failures.
+func (g *group) firstBreakdown(within span) int64 {
+	var first int64
+	note := func(at int64) {
+		if at > g.data.from && at >= within.from && (first == 0 || at < first) {
+			first = at
+		}
+	}
+	if len(g.engines) == 0 {
+		return 0
+	}
+	v := g.over(within)
+	for _, s := range v.stalls() {
+		note(s.from)
+	}
+	for _, r := range v.restarts() {
+		note(r.At.UnixMilli())
+	}
+	bins := v.bins()
+	shares := make([]Value, len(bins))
+	for i, bin := range bins {
+		shares[i] = bin.failureShare()
+	}
+	if rise, contrast := strongestRise(shares, minBaselineBins); contrast > 0 {
+		failing := span{bins[rise.start].from, bins[rise.end-1].to}
+		if v.during(failing).failing(v.during(span{within.from, failing.from})) {
+			note(failing.from)
+		}
+	}
+	return first
+}
+
+// onsetOf prefers the cause's own time, such as that of the guilty rollout, to the time at which latency showed it.
+func (c *incident) onsetOf(findings []Finding) time.Time {
+	onset := c.onset
+	if len(findings) > 0 && findings[0].since > c.g.data.from && (onset == 0 || findings[0].since < onset || findings[0].since-onset < rolloutLag.Milliseconds()) {
+		onset = findings[0].since
+	}
+	if onset == 0 || c.g.ev.Undated {
+		return time.Time{}
+	}
+	return time.UnixMilli(onset).UTC().Truncate(time.Second)
+}
+
+// trend compares the last third of the trouble with the third before it.
+func (c *incident) trend() Trend {
+	if c.g.ev.Undated || len(c.g.engines) == 0 {
+		return ""
+	}
+	if c.recovered() {
+		return Over
+	}
+	third := (c.window.to - c.now.from) / 3
+	last, middle := c.window.during(span{c.window.to - third, c.window.to}), c.window.during(span{c.window.to - 2*third, c.window.to - third})
+	for _, l := range latencies {
+		if compare(middle, last, l.measure).rose(perceptibleRise) {
+			return Worsening
+		}
+	}
+	return Steady
+}
+
+// recovered reports that the end of the window looks like the baseline again.
+func (c *incident) recovered() bool {
+	after := span{c.now.to, c.window.to}
+	for _, r := range c.restarts {
+		after.from = max(min(after.from, r.At.UnixMilli()), r.At.UnixMilli()+slowestStart.Milliseconds())
+	}
+	after.from = (after.from + after.to) / 2
+	calm := c.window.during(after)
+	if !c.compared || after.to-after.from < c.g.interval || calm.firstTokens() == 0 || len(calm.stalls()) > 0 || calm.failing(c.baseline) {
+		return false
+	}
+	if c.episode.engine != nil && calm.presence(c.episode.engine) > 0 {
+		calm = calm.only(c.episode.engine)
+	}
+	for _, l := range calm.latenciesOf() {
+		// Nearer to the baseline than to the trouble, on a logarithmic scale.
+		was := compare(c.baseline, c.now, l.measure).ratio().Or(1)
+		if compare(c.baseline, calm, l.measure).ratio().Above(min(clearRise, max(perceptibleRise, math.Sqrt(was)))) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,206 @@
+package analysis
+
+import (
+	"slices"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// incident is what moved between the baseline and the trouble. Every cause reads it.
+type incident struct {
+	g *group
+	frame
+	objectives []ObjectiveResult
+	worse      worsening
+	failing    bool
+	stalls     []stall
+	restarts   []restart
+
+	// compared is false where there is no baseline, or the service was as slow then. before is then empty,
+	// and causes are told by mechanism alone.
+	compared bool
+	before   view
+
+	arrivals, prompts, outputs, running shift
+	speeds                              []speed
+	// suspects are the changes that could have brought the trouble, going by their time alone.
+	suspects []evidence.Change
+	// bestDevice remembers comparisons between GPUs, which would otherwise be quadratic.
+	bestDevice map[deviceGauge]Value
+}
+
+func newIncident(g *group, q Question) *incident {
+	c := &incident{g: g, frame: chooseFrame(g, q), bestDevice: map[deviceGauge]Value{}}
+	c.objectives = c.window.judgeObjectives(q.Objectives)
+	c.stalls, c.restarts, c.failing = c.window.stalls(), c.window.restarts(), c.window.failing(c.baseline)
+	if c.worse = worstWorsening(c.baseline, c.window); c.now.span != c.window.span {
+		if w := worstWorsening(c.baseline, c.now); w.outranks(c.worse) {
+			c.worse = w
+		}
+	}
+
+	c.before = g.over(span{})
+	if c.compared = c.baselineWasBetter(q); c.compared {
+		c.before = c.baseline
+	} else {
+		c.onset, c.now = c.g.firstBreakdown(c.window.span), c.window
+	}
+	c.arrivals = compare(c.before, c.now, view.offered)
+	c.prompts = compare(c.before, c.now, view.promptLength)
+	c.outputs = compare(c.before, c.now, view.outputLength)
+	c.outputs.nNow = c.now.count(evidence.E2E)
+	c.running = compare(c.before, c.now, gaugeOf(evidence.Running))
+	c.speeds = c.measureSpeeds()
+	c.suspects = c.suspectChanges()
+	return c
+}
+
+func (c *incident) baselineWasBetter(q Question) bool {
+	if c.baseline.firstTokens() < minRequests {
+		return false
+	}
+	if c.worse.noticeable || c.failing || len(c.stalls) > 0 || len(c.restarts) > 0 {
+		return true
+	}
+	earlier := c.baseline.judgeObjectives(q.Objectives)
+	for i, r := range c.objectives {
+		if r.Outcome == Missed && earlier[i].Outcome != Missed {
+			return true
+		}
+	}
+	return !c.missed("") && c.worse.rose(perceptibleRise)
+}
+
+// missed reports a missed objective on the metric or, given "", on any.
+func (c *incident) missed(metric Metric) bool {
+	return slices.ContainsFunc(c.objectives, func(r ObjectiveResult) bool {
+		return r.Outcome == Missed && (metric == "" || r.Metric == metric)
+	})
+}
+
+func (c *incident) shiftOf(measure func(view) Value) shift { return compare(c.before, c.now, measure) }
+
+// slowFirstToken and slowStreaming say which of the two users feel, by objective or against the baseline.
+func (c *incident) slowFirstToken() bool {
+	return c.missed(TTFT) || c.shiftOf(meanOf(evidence.TTFT)).rose(noticeableRise)
+}
+
+func (c *incident) slowStreaming() bool {
+	return c.missed(ITL) || c.missed(TPOT) || c.shiftOf(view.tokenTime).rose(noticeableRise)
+}
+
+// queued reports that waiting is a real part of requests' time. Dumps are often taken after the queue has drained,
+// so for them the measure is the wait's part of the time to the first token.
+func (v view) queued() bool {
+	if v.g.ev.Undated {
+		return v.waitingShare().AtLeast(standingQueueShare) || v.mean(evidence.QueueTime).Over(v.mean(evidence.TTFT)).AtLeast(0.5)
+	}
+	return v.waitingShare().AtLeast(queueShare) || v.mean(evidence.QueueTime).Over(v.mean(evidence.E2E)).AtLeast(queueShare) ||
+		v.queueTime().Over(v.mean(evidence.TTFT)).AtLeast(2.0/3) && v.peak(evidence.Waiting).Above(0)
+}
+
+// standingQueue reports a queue that is both long and nearly always there.
+func (v view) standingQueue() bool {
+	var samples, withQueue int
+	for _, e := range v.engines {
+		for _, waiting := range v.samples(e.Series[evidence.Waiting]).V {
+			samples++
+			if waiting > 0 {
+				withQueue++
+			}
+		}
+	}
+	return !v.g.ev.Undated && samples > minBaselineBins && float64(withQueue) >= mostOfTheTime*float64(samples) &&
+		v.waitingShare().AtLeast(standingQueueShare)
+}
+
+// demandGrew reports that requests became clearly more or longer.
+func (c *incident) demandGrew() bool {
+	return c.arrivals.rose(largeShift) || c.prompts.rose(largeShift) || c.outputs.rose(largeShift)
+}
+
+// whenQueued returns the share of the samples with a queue in which the condition held too, and the number of such samples.
+func (v view) whenQueued(signal evidence.Signal, holds func(e *engine, value float64) bool) (share Value, samples int) {
+	var held int
+	for _, e := range v.engines {
+		waiting := v.samples(e.Series[evidence.Waiting])
+		for i, t := range waiting.T {
+			if value := e.Series[signal].Between(t, t).Last(); waiting.V[i] > 0 && value.Known {
+				samples++
+				if holds(e, value.V) {
+					held++
+				}
+			}
+		}
+	}
+	return evidence.Of(float64(held) / float64(samples)), samples
+}
+
+// cacheBound reports that the KV cache, not the sequence cap, is what keeps requests out.
+func (v view) cacheBound() bool {
+	full, _ := v.whenQueued(evidence.KVUsage, func(_ *engine, usage float64) bool { return usage >= cacheFull })
+	return v.preempting() || full.AtLeast(mostOfTheTime) && v.queued()
+}
+
+func (v view) preempting() bool {
+	preemptions := v.total(counted(evidence.Preemptions))
+	return preemptions.AtLeast(max(minFailures/2, preemptedShare*v.firstTokens()))
+}
+
+// sequenceCap is the engine's limit on running requests: its setting or, where that is unknown,
+// a level at which running keeps standing while others wait.
+func (v view) sequenceCap(e *engine) Value {
+	if limit := e.pod.Launch.MaxSequences; limit.Known {
+		return limit
+	}
+	own := v.only(e)
+	peak := own.peak(evidence.Running)
+	share, samples := own.whenQueued(evidence.Running, func(_ *engine, running float64) bool { return running == peak.V })
+	if peak.Above(0) && share.AtLeast(cappedShare) && (share.V*float64(samples) >= minBaselineBins || v.g.ev.Undated) {
+		return peak
+	}
+	return Value{}
+}
+
+// capBound returns the sequence cap, if running keeps touching it while requests wait.
+func (v view) capBound() (limit Value, share Value) {
+	caps := map[*engine]Value{}
+	for _, e := range v.engines {
+		caps[e] = v.sequenceCap(e)
+	}
+	share, _ = v.whenQueued(evidence.Running, func(e *engine, running float64) bool {
+		touches := caps[e].Known && running >= min(atCap*caps[e].V, max(1, caps[e].V-1))
+		if touches {
+			limit = limit.Min(caps[e])
+		}
+		return touches
+	})
+	if !share.AtLeast(cappedShare) {
+		return Value{}, share
+	}
+	return limit, share
+}
+
+// savingIn is the most that a fix to these stages could take off the mean request.
+func (c *incident) savingIn(stages ...StageName) Value {
+	var saving Value
+	for _, s := range stagesOf(c.before, c.now) {
+		if slices.Contains(stages, s.Name) {
+			saving = saving.Add(s.Window.Minus(evidence.Of(s.Baseline.Or(0))).Max(s.Window.Scale(0)))
+		}
+	}
+	return saving
+}
+
+func (c *incident) engineSaving() Value { return c.savingIn(Queue, Prefill, Decode) }
+
+func podNames[T any](items []T, pod func(T) *evidence.Replica) []string {
+	var names []string
+	for _, item := range items {
+		if name := pod(item).Name; name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

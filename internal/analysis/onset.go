@@ -1,0 +1,194 @@
+package analysis
+
+import (
+	"math"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// latency is one way in which requests can be slow.
+type latency struct {
+	metric  Metric
+	measure func(view) Value
+}
+
+var latencies = []latency{{TTFT, meanOf(evidence.TTFT)}, {ITL, view.tokenTime}, {E2E, view.outerE2E}}
+
+// episode is a time in which a latency stood above its earlier level.
+type episode struct {
+	// span is the time at the higher level, and onset where the climb to it began.
+	span
+	onset int64
+	worsening
+}
+
+// worsening says how much worse a latency is than in the baseline.
+type worsening struct {
+	latency
+	shift
+	// engine is set where it was measured on one replica.
+	engine *engine
+	// noticeable is a rise that is real and lasting, but small enough to be ordinary batching under more load.
+	// clear is one that needs no explanation to count as trouble.
+	noticeable, clear bool
+}
+
+func (w worsening) outranks(other worsening) bool {
+	level := func(w worsening) float64 {
+		size := w.ratio().Or(0)
+		if w.engine != nil {
+			size = math.Sqrt(size)
+		}
+		return size
+	}
+	if w.noticeable != other.noticeable {
+		return w.noticeable
+	}
+	if w.clear != other.clear {
+		return w.clear
+	}
+	return level(w) > level(other)
+}
+
+// bins cuts the view into equal parts of about one scrape interval, or wider ones where that would make too many.
+func (v view) bins() []view {
+	n := min(maxBins, max(1, (v.to-v.from)/v.g.interval))
+	bins := make([]view, n)
+	for i := range n {
+		bins[i] = v.during(span{v.from + (v.to-v.from)*i/n, v.from + (v.to-v.from)*(i+1)/n})
+	}
+	return bins
+}
+
+func logarithms(bins []view, measure func(view) Value) []Value {
+	values := make([]Value, len(bins))
+	for i, bin := range bins {
+		if v := measure(bin); v.Above(0) {
+			values[i] = evidence.Of(math.Log(v.V))
+		}
+	}
+	return values
+}
+
+// subjects are the views in which to look for trouble: the fleet, and each replica, whose trouble a large fleet would hide.
+func (v view) subjects() []view {
+	subjects := []view{v}
+	if len(v.engines) > 1 {
+		for _, e := range v.engines {
+			subjects = append(subjects, v.only(e))
+		}
+	}
+	return subjects
+}
+
+// latenciesOf leaves out, for one of several replicas, what only the fleet has: the gateway's time.
+func (v view) latenciesOf() []latency {
+	if len(v.engines) < len(v.g.engines) {
+		return latencies[:2]
+	}
+	return latencies
+}
+
+// findEpisode returns the worst rise of any latency. Where trouble came and went more than once, it is the latest.
+func findEpisode(v view) episode {
+	found := worstEpisode(v)
+	for found.clear && v.to-found.to > steadyBaseline.Milliseconds() {
+		later := worstEpisode(v.during(span{found.to, v.to}))
+		if !later.clear {
+			break
+		}
+		found = later
+	}
+	return found
+}
+
+func worstEpisode(v view) episode {
+	var worst episode
+	var noticeable []episode
+	for _, subject := range v.subjects() {
+		bins := subject.bins()
+		for _, l := range subject.latenciesOf() {
+			e := episodeIn(subject, bins, l)
+			if e.noticeable {
+				noticeable = append(noticeable, e)
+			}
+			if e.outranks(worst.worsening) {
+				worst = e
+			}
+		}
+	}
+	// A queue forms late; the first sign of the same trouble may be in another latency.
+	for _, e := range noticeable {
+		if !e.clip(worst.span).empty() && e.engine == worst.engine {
+			worst.onset, worst.to = min(worst.onset, e.onset), max(worst.to, e.to)
+		}
+	}
+	return worst
+}
+
+func episodeIn(v view, bins []view, l latency) episode {
+	values := logarithms(bins, l.measure)
+	rise, contrast := strongestRise(values, minBaselineBins)
+	if contrast == 0 {
+		return episode{}
+	}
+	e := episode{span: span{bins[rise.start].from, bins[rise.end-1].to}}
+	e.onset = bins[rampStart(values, rise, minBaselineBins)].from
+	before := v.during(span{max(v.from, e.onset-longestBaseline.Milliseconds()), e.onset})
+	e.worsening = judgeWorsening(before, v.during(e.span), l)
+	return e
+}
+
+// worstWorsening compares two given periods.
+func worstWorsening(before, now view) worsening {
+	var worst worsening
+	for _, subject := range now.subjects() {
+		for _, l := range subject.latenciesOf() {
+			past := before.only(subject.engines...)
+			if past.firstTokens() < minRequests {
+				past = before
+			}
+			if w := judgeWorsening(past, subject, l); w.outranks(worst) {
+				worst = w
+			}
+		}
+	}
+	return worst
+}
+
+// judgeWorsening asks for a rise that is large in practice, beyond chance, and outside the baseline's own swings.
+func judgeWorsening(before, now view, l latency) worsening {
+	w := worsening{latency: l, shift: compare(before, now, l.measure)}
+	if len(now.engines) < len(now.g.engines) {
+		w.engine = now.engines[0]
+	}
+	if w.nBefore < minRequests || w.nNow < minRequests || !w.rose(noticeableRise) {
+		return w
+	}
+	if !before.sinceStart && math.Log(w.ratio().V) < baselineSwings*scatter(logarithms(before.bins(), l.measure)) {
+		return w
+	}
+	if now.seconds() >= sustained.Seconds() {
+		w.noticeable, w.clear = true, w.ratio().AtLeast(clearRise)
+	} else {
+		w.clear = w.ratio().AtLeast(briefRise)
+		w.noticeable = w.clear || w.ratio().AtLeast(clearRise) && now.to >= now.g.data.to
+	}
+	return w
+}
+
+// scatter estimates a standard deviation from the median deviation, so that one spike does not inflate it.
+func scatter(values []Value) float64 {
+	const normalConsistency = 1.4826
+	var known []float64
+	for _, v := range values {
+		if v.Known {
+			known = append(known, v.V)
+		}
+	}
+	middle := median(known)
+	for i := range known {
+		known[i] = math.Abs(known[i] - middle)
+	}
+	return normalConsistency * median(known)
+}

@@ -1,0 +1,105 @@
+// Package report writes an investigation for people to read.
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const pageWidth = 110
+
+// page builds plain text.
+type page struct{ strings.Builder }
+
+// paragraph wraps text after a prefix, and indents the lines that follow to match.
+func (p *page) paragraph(prefix, text string) {
+	indent := strings.Repeat(" ", min(utf8.RuneCountInString(prefix), 4))
+	if strings.Contains(text, "\n") {
+		// Text with line breaks holds a manifest to copy, and must not be reflowed.
+		for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
+			p.line(prefix + line)
+			prefix = indent
+		}
+		return
+	}
+	line, empty := prefix, true
+	for word := range strings.FieldsSeq(text) {
+		switch {
+		case empty:
+			line, empty = line+word, false
+		case utf8.RuneCountInString(line)+1+utf8.RuneCountInString(word) > pageWidth:
+			p.line(line)
+			line = indent + word
+		default:
+			line += " " + word
+		}
+	}
+	p.line(line)
+}
+
+func (p *page) line(text string) { p.WriteString(strings.TrimRight(printable(text), " ") + "\n") }
+
+func (p *page) table(rows [][]string) {
+	var aligned strings.Builder
+	w := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = printable(cell)
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		p.line("  " + strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// printable keeps names and flags, which anyone may have written, from steering the terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+func seconds(d *metav1.Duration) string {
+	if d == nil {
+		return "-"
+	}
+	s := d.Seconds()
+	if s >= 10 {
+		return fmt.Sprintf("%.1fs", s)
+	}
+	return fmt.Sprintf("%.2fs", s)
+}
+
+func clock(t *metav1.Time) string { return t.UTC().Format("15:04:05") }
+
+// quantity rounds a signal's value for reading, and gives it its unit.
+func quantity(decimal, unit string) string {
+	v, err := strconv.ParseFloat(decimal, 64)
+	if err != nil {
+		return "-"
+	}
+	suffix := map[string]string{"seconds": "s", "perSecond": "/s", "MHz": " MHz", "celsius": " °C", "watts": " W", "cores": " cores"}[unit]
+	switch {
+	case unit == "bytes":
+		v, suffix = v/(1<<30), " GiB"
+	case unit == "seconds" && v < 1 && v != 0:
+		v, suffix = v*1000, "ms"
+	}
+	if math.Abs(v) >= 100 {
+		return strconv.FormatFloat(v, 'f', 0, 64) + suffix
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(math.Round(v*1000)/1000, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + suffix
+}
