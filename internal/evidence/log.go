@@ -13,6 +13,10 @@ type Log struct {
 	// First and Last are the times of the first and last line that had one.
 	First, Last  time.Time
 	Unrecognised int
+	// ServerErrors counts the requests that were answered with a 5xx status.
+	ServerErrors int
+	// MaxConcurrency is how many requests of the longest length the KV cache holds.
+	MaxConcurrency Value
 }
 
 // StatsLine is one periodic line of engine statistics. Rates are per second, shares are fractions.
@@ -22,6 +26,10 @@ type StatsLine struct {
 	PromptRate, GenerationRate              float64
 	Running, Waiting, KVUsage               float64
 	PrefixHitShare, Preemptions, DraftShare Value
+	// Swapped and Deferred count requests that are neither running nor in Waiting.
+	Swapped, Deferred Value
+	// KVTransferTime is the mean time, in seconds, to move a request's cache between prefill and decode.
+	KVTransferTime Value
 }
 
 // LogEvent is a recognised line, or a condition that several lines show.
