@@ -1,0 +1,47 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// kedaMaxReplicas is the default of a ScaledObject's maxReplicaCount.
+const kedaMaxReplicas = 100
+
+var (
+	hpaKind          = autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
+	scaledObjectKind = schema.GroupVersionKind{Group: "keda.sh", Version: "v1alpha1", Kind: "ScaledObject"}
+)
+
+// autoscalerSpec covers a HorizontalPodAutoscaler and a ScaledObject.
+type autoscalerSpec struct {
+	ScaleTargetRef  objectRef `json:"scaleTargetRef"`
+	MaxReplicas     int32     `json:"maxReplicas,omitempty"`
+	MaxReplicaCount int32     `json:"maxReplicaCount,omitempty"`
+}
+
+func (s autoscalerSpec) ceiling() evidence.Value {
+	return evidence.Of(float64(cmp.Or(s.MaxReplicas, s.MaxReplicaCount, kedaMaxReplicas)))
+}
+
+func (r *reader) readAutoscalers(ctx context.Context) {
+	// KEDA comes first: it owns an HPA of its own.
+	all := slices.Concat(
+		listOptional[autoscalerSpec](ctx, r, scaledObjectKind, "the autoscaler is"),
+		listOptional[autoscalerSpec](ctx, r, hpaKind, "the autoscaler is"),
+	)
+	for _, o := range r.owners {
+		i := slices.IndexFunc(all, func(a object[autoscalerSpec]) bool {
+			return a.Spec.ScaleTargetRef.Name == o.Name && kindNamed("", a.Spec.ScaleTargetRef.Kind) == o.kind
+		})
+		if i >= 0 {
+			o.autoscaler = &all[i]
+		}
+	}
+}

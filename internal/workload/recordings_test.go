@@ -1,0 +1,100 @@
+package workload
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+const incidents = "../../../shared/incidents"
+
+func readSaved(t testing.TB, data []byte, ref Ref) (*Workload, error) {
+	t.Helper()
+	objects, err := ParseObjects(data)
+	if err != nil {
+		return nil, err
+	}
+	if ref, err = objects.Target(ref); err != nil {
+		return nil, err
+	}
+	return Read(t.Context(), objects, ref)
+}
+
+func mustRead(t testing.TB, data []byte, ref Ref) *Workload {
+	t.Helper()
+	w, err := readSaved(t, data, ref)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+// checkMasked holds that the masked objects give the same evidence with no target named, and show no secret.
+func checkMasked(t *testing.T, w *Workload, secrets ...string) {
+	t.Helper()
+	masked, err := w.MaskedObjects()
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := mustRead(t, masked, Ref{})
+	want, got := w.Evidence(), again.Evidence()
+	got.Sources = want.Sources
+	if diff := cmp.Diff(want, got) + cmp.Diff(w.Scope(), again.Scope()); diff != "" {
+		t.Errorf("the masked objects read differently (-original +masked):\n%s", diff)
+	}
+	shown, err := json.Marshal(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, secret := range secrets {
+		if strings.Contains(string(masked)+string(shown), secret) {
+			t.Errorf("%q shows in:\n%s\n%s", secret, masked, shown)
+		}
+	}
+}
+
+func TestRecordedIncidents(t *testing.T) {
+	files, _ := filepath.Glob(incidents + "/recordings/*/objects.yaml")
+	if len(files) == 0 {
+		t.Skip("the shared incidents are absent")
+	}
+	for _, file := range files {
+		id := filepath.Base(filepath.Dir(file))
+		t.Run(id, func(t *testing.T) {
+			var label struct{ Change string }
+			if err := json.Unmarshal(readFile(t, incidents+"/labels/"+id+".json"), &label); err != nil {
+				t.Fatal(err)
+			}
+			w := mustRead(t, readFile(t, file), Ref{})
+			ev := w.Evidence()
+			var suspects []string
+			for _, change := range slices.Concat(ev.Drift, ev.Revisions[len(ev.Revisions)-1].Changes) {
+				if change.Lever != evidence.LeverNone {
+					suspects = append(suspects, change.Field)
+				}
+			}
+			// A new image is a suspect even where it turns out to be innocent.
+			innocent := label.Change == "" && (suspects == nil || slices.Equal(suspects, []string{"image"}))
+			if guilty := label.Change != "" && len(suspects) == 1 && strings.HasSuffix(suspects[0], label.Change); !guilty && !innocent {
+				t.Errorf("the changes with a lever are %q, and the guilty one is %q", suspects, label.Change)
+			}
+			checkMasked(t, w, "sk-example", "hf_example")
+		})
+	}
+}
+
+func readFile(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}

@@ -1,0 +1,200 @@
+// Package workload reads what Kubernetes knows about a target: its pods, revisions, events, autoscaler
+// and routes. It reads through a client.Reader that is live or filled from objects.yaml, and never reads a Secret.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/source"
+	"whyslow.dev/whyslow/internal/vllm"
+)
+
+// +kubebuilder:rbac:groups="",resources=pods;services;events,verbs=list
+// +kubebuilder:rbac:groups="",resources=configmaps;nodes,verbs=get
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get
+// +kubebuilder:rbac:groups=apps,resources=replicasets;controllerrevisions,verbs=list
+// +kubebuilder:rbac:groups=argoproj.io,resources=rollouts,verbs=get
+// +kubebuilder:rbac:groups=leaderworkerset.x-k8s.io,resources=leaderworkersets,verbs=get
+// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=list
+// +kubebuilder:rbac:groups=keda.sh,resources=scaledobjects,verbs=list
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses,verbs=list
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes,verbs=list
+// +kubebuilder:rbac:groups=inference.networking.k8s.io;inference.networking.x-k8s.io,resources=inferencepools,verbs=list
+
+// Ref names a target: an object by Kind and Name, or pods by Selector.
+type Ref struct {
+	Namespace, APIGroup, Kind, Name string
+	Selector                        *metav1.LabelSelector
+	// Container and Port override detection.
+	Container string
+	Port      int
+}
+
+// Workload is a target as it was at one moment.
+type Workload struct {
+	// Ref is the reference with its kind and group spelled out.
+	Ref Ref
+
+	selector labels.Selector
+	// owners holds the target, or for a selector every controller of a matching pod.
+	owners []*owner
+	pods   []*pod
+	events []event
+	routes routes
+	// limits says what could not be read.
+	limits []string
+}
+
+// Read reads a target. A live reader should be uncached: a cached one would watch every kind that is read here.
+// An error that the user can mend is a *evidence.Problem.
+func Read(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
+	r := &reader{Reader: c, Workload: &Workload{Ref: ref}}
+	find := r.findOwner
+	if ref.Selector != nil {
+		find = r.findBySelector
+	}
+	if err := find(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.readLaunches(ctx); err != nil {
+		return nil, err
+	}
+	r.readNodes(ctx)
+	r.readAutoscalers(ctx)
+	r.readEvents(ctx)
+	r.readRoutes(ctx)
+	for _, o := range r.owners {
+		r.dateRevisions(o)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return r.Workload, nil
+}
+
+// Evidence returns the Target, Replicas (without metrics), Revisions, Drift, Events and the "kubernetes" Source.
+// Its slices are the caller's own; the maps in each Launch are shared and must not be changed.
+func (w *Workload) Evidence() *evidence.Evidence {
+	ev := &evidence.Evidence{Target: w.target(), Events: w.reducedEvents()}
+	for _, p := range w.pods {
+		ev.Replicas = append(ev.Replicas, p.replica())
+	}
+	for _, o := range w.owners {
+		ev.Revisions = append(ev.Revisions, o.history()...)
+		ev.Drift = append(ev.Drift, w.drift(o)...)
+	}
+	if len(w.owners) > 1 {
+		slices.SortStableFunc(ev.Revisions, func(a, b evidence.Revision) int { return a.At.Compare(b.At) })
+	}
+	state := evidence.SourceComplete
+	if len(w.limits) > 0 {
+		state = evidence.SourcePartial
+	}
+	ev.Sources = []evidence.Source{{Name: "kubernetes", State: state, Message: strings.Join(w.limits, "; ")}}
+	return ev
+}
+
+func (w *Workload) target() evidence.Target {
+	target := evidence.Target{Namespace: w.Ref.Namespace, Kind: w.Ref.Kind, Name: w.Ref.Name}
+	if w.Ref.Selector != nil {
+		target.Kind, target.Name = "Selector", w.selector.String()
+	}
+	ceiling := evidence.Of(0)
+	for _, o := range w.owners {
+		if o.partial {
+			return target
+		}
+		desired := evidence.Of(float64(o.replicas))
+		target.DesiredReplicas = target.DesiredReplicas.Add(desired)
+		if o.autoscaler != nil {
+			target.Autoscaler, desired = cmp.Or(target.Autoscaler, o.autoscaler.Kind+"/"+o.autoscaler.Name), o.autoscaler.Spec.ceiling()
+		}
+		ceiling = ceiling.Plus(desired)
+	}
+	if target.Autoscaler != "" {
+		target.MaxReplicas = ceiling
+	}
+	return target
+}
+
+// Scope says which series belong to the target.
+func (w *Workload) Scope() source.Scope {
+	scope := source.Scope{
+		Namespace: w.Ref.Namespace, PodPattern: w.podPattern(),
+		Services: names(w.routes.services), HTTPRoutes: names(w.routes.httpRoutes),
+		Ingresses: names(w.routes.ingresses), InferencePools: names(w.routes.pools),
+	}
+	var containers []string
+	for _, spec := range w.servingSpecs() {
+		containers = append(containers, spec.Container)
+		scope.Models = append(scope.Models, spec.ServedNames...)
+		if len(spec.ServedNames) == 0 && spec.Model != "" && spec.Engine != "" {
+			scope.Models = append(scope.Models, spec.Model)
+		}
+	}
+	if containers = distinct(containers); len(containers) == 1 {
+		scope.Container = containers[0]
+	}
+	scope.Models = distinct(scope.Models)
+	return scope
+}
+
+func (w *Workload) servingSpecs() []*vllm.Spec {
+	var specs []*vllm.Spec
+	for _, p := range w.pods {
+		if !p.isWorker() {
+			specs = append(specs, p.spec)
+		}
+	}
+	for _, o := range w.owners {
+		specs = append(specs, o.current().spec)
+	}
+	return specs
+}
+
+// Selector selects the target's pods. Other workloads' pods may match it too.
+func (w *Workload) Selector() labels.Selector { return w.selector }
+
+// Pods returns the target's pods as they were read, by name. They are not masked.
+func (w *Workload) Pods() []*corev1.Pod {
+	pods := make([]*corev1.Pod, len(w.pods))
+	for i, p := range w.pods {
+		pods[i] = p.Pod
+	}
+	return pods
+}
+
+// Template returns the launch of a revision, which tells where to edit it, or nil for an unknown revision.
+func (w *Workload) Template(revisionName string) *vllm.Spec {
+	for _, o := range w.owners {
+		if rev := o.revision(revisionName); rev != nil {
+			return rev.spec
+		}
+	}
+	return nil
+}
+
+func distinct(values []string) []string {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func names[T any, P interface {
+	*T
+	GetName() string
+}](objects []T) []string {
+	var out []string
+	for i := range objects {
+		out = append(out, P(&objects[i]).GetName())
+	}
+	return distinct(out)
+}
