@@ -27,6 +27,7 @@ const (
 	GeneratedTokens  Signal = "generated-tokens"
 	PrefixQueries    Signal = "prefix-queries"
 	PrefixHits       Signal = "prefix-hits"
+	Drafts           Signal = "drafts" // rounds of speculation
 	DraftTokens      Signal = "draft-tokens"
 	AcceptedTokens   Signal = "accepted-tokens"
 	KVTransferErrors Signal = "kv-transfer-errors"

@@ -32,6 +32,7 @@ var vllm = []source.Family{
 	{Name: "gpu_prefix_cache_queries_total", Kind: source.Counter, Signal: evidence.PrefixQueries},
 	{Name: "prefix_cache_hits_total", Kind: source.Counter, Signal: evidence.PrefixHits},
 	{Name: "gpu_prefix_cache_hits_total", Kind: source.Counter, Signal: evidence.PrefixHits},
+	{Name: "spec_decode_num_drafts_total", Kind: source.Counter, Signal: evidence.Drafts},
 	{Name: "spec_decode_num_draft_tokens_total", Kind: source.Counter, Signal: evidence.DraftTokens},
 	{Name: "spec_decode_num_accepted_tokens_total", Kind: source.Counter, Signal: evidence.AcceptedTokens},
 	{Name: "nixl_num_failed_transfers_total", Kind: source.Counter, Signal: evidence.KVTransferErrors},
