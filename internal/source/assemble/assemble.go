@@ -58,6 +58,7 @@ func (s *Selection) Fill(ev *evidence.Evidence, series []source.Series) {
 		case ofServer, ofContainer:
 			r.Process = metrics
 			r.Node = cmp.Or(r.Node, nodeOf(inputs))
+			addRestarts(r, inputs)
 		case ofGPU:
 			r.GPUs = append(r.GPUs, evidence.GPU{ID: o.name, Model: o.index, Metrics: metrics})
 			r.GPUModel = cmp.Or(r.GPUModel, o.index)
@@ -198,48 +199,4 @@ func addReplicas(ev *evidence.Evidence, owners []owner) map[string]*evidence.Rep
 		byName[ev.Replicas[i].Name] = &ev.Replicas[i]
 	}
 	return byName
-}
-
-func addEngine(r *evidence.Replica, o owner, metrics evidence.Metrics, inputs []input) {
-	r.Launch.Engine = cmp.Or(r.Launch.Engine, metricnames.EngineOf(inputs[0].Series.Name))
-	engine := evidence.Engine{Model: o.name, Index: o.index, Metrics: metrics, KVTokens: metrics.Series[metricnames.CacheTokens].Last()}
-	delete(metrics.Series, metricnames.CacheTokens)
-	delete(metrics.Selectors, metricnames.CacheTokens)
-	if len(metrics.Series)+len(metrics.Histograms) > 0 {
-		r.Engines = append(r.Engines, engine)
-	}
-}
-
-// addCacheConfig applies the newest cache settings among inputs. Their series names no model, and in some releases no engine.
-func addCacheConfig(r *evidence.Replica, o owner, inputs []input) {
-	inputs = slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return in.rules[0].Signal != metricnames.CacheConfig })
-	if len(inputs) == 0 {
-		return
-	}
-	tokens, prefixCaching := metricnames.ReadCacheConfig(newest(inputs).Labels.Get)
-	for i := range r.Engines {
-		if e := &r.Engines[i]; (o.index == "" || o.index == e.Index) && (o.name == "" || o.name == e.Model) {
-			e.KVTokens, e.PrefixCaching = tokens, prefixCaching
-		}
-	}
-}
-
-func newest(inputs []input) input {
-	return slices.MaxFunc(inputs, func(a, b input) int {
-		if c := a.last().Compare(b.last()); c != 0 {
-			return c
-		}
-		return labels.Compare(a.Labels, b.Labels)
-	})
-}
-
-// nodeOf returns the node that cAdvisor names. On other series that label may be the exporter's own node.
-func nodeOf(inputs []input) string {
-	var node string
-	for _, in := range inputs {
-		if in.exporter() == &cAdvisor {
-			node = max(node, in.Labels.Get("node"))
-		}
-	}
-	return node
 }

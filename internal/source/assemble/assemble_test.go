@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -132,6 +133,17 @@ func TestEverySpellingGivesTheSameSignal(t *testing.T) {
 		if diff := cmp.Diff(map[string]string{"chat-0/m/ preemptions": "[1 2]"}, got); diff != "" {
 			t.Errorf("prefix %q:\n%s", prefix, diff)
 		}
+	}
+}
+
+func TestAGonePodsRestartsHaveTheirReasons(t *testing.T) {
+	r := fill(t, load(t, `
+		kube_pod_container_status_restarts_total{POD,container="vllm"} 3 4 4 5
+		kube_pod_container_status_last_terminated_reason{POD,container="vllm",reason="OOMKilled"} _ 1 1 _
+		kube_pod_container_status_last_terminated_reason{POD,container="vllm",reason="Error"} 1 _ _ 1`)).Replicas[0]
+	want := []evidence.Termination{{At: time.Unix(2, 0), Reason: "OOMKilled"}, {At: time.Unix(4, 0), Reason: "Error"}}
+	if diff := cmp.Diff(want, r.Terminations); diff != "" || r.Restarts != 5 {
+		t.Errorf("%d restarts\n%s", r.Restarts, diff)
 	}
 }
 

@@ -36,6 +36,9 @@ const (
 	ScrapeTimeName = "scrape_duration_seconds"
 )
 
+// lastTermination is 1 for the reason, a label, for which a container last ended.
+const lastTermination evidence.Signal = "last-termination"
+
 const mebibyte = 1 << 20
 
 var engines = exporter{subject: ofEngine, families: metricnames.Families(), parts: metricnames.PartLabels()}
@@ -57,9 +60,10 @@ var cAdvisor = exporter{subject: ofContainer, parts: []string{"container", "id",
 	{Name: "container_oom_events_total", Kind: source.Counter, Signal: evidence.OOMKills},
 }}
 
-var kubeStatePods = exporter{subject: ofContainer, parts: []string{"container", "condition"}, families: []source.Family{
+var kubeStatePods = exporter{subject: ofContainer, parts: []string{"container", "condition", "reason"}, families: []source.Family{
 	{Name: "kube_pod_status_ready", Kind: source.Gauge, Signal: evidence.PodIsReady, Where: source.Filter{Label: "condition", Pattern: "true"}},
 	{Name: "kube_pod_container_status_restarts_total", Kind: source.Counter, Signal: evidence.RestartCount},
+	{Name: "kube_pod_container_status_last_terminated_reason", Kind: source.Info, Signal: lastTermination},
 }}
 
 var kubeStateWorkloads = exporter{subject: ofFleet, families: []source.Family{
