@@ -33,6 +33,7 @@ func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 			answered[fmt.Sprintf(`handler=%q,method=%q,status="%dxx"`, series.handler, series.method, series.statusClass)] = count
 		}
 		page.counters("http_requests", answered)
+		page.histogram("http_request_duration_highr_seconds", "", &s.durations)
 	})
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = page.WriteTo(w) // the scraper may have gone
@@ -68,6 +69,9 @@ func (p *page) engine(o *Options, m *engine.Metrics) {
 	counters := map[string]int{
 		"num_preemptions": m.Preemptions, "prompt_tokens": m.PromptTokens, "prompt_tokens_cached": m.CachedTokens,
 		"generation_tokens": m.GeneratedTokens, "prefix_cache_queries": m.PrefixQueries, "prefix_cache_hits": m.PrefixHits,
+		// Features that are off publish their counters all the same.
+		"external_prefix_cache_queries": 0, "external_prefix_cache_hits": 0, "mm_cache_queries": 0, "mm_cache_hits": 0,
+		"estimated_flops_per_gpu": 0, "estimated_read_bytes_per_gpu": 0, "estimated_write_bytes_per_gpu": 0,
 	}
 	if o.Engine.DraftTokens > 0 {
 		counters["spec_decode_num_drafts"] = m.Drafts
@@ -150,7 +154,7 @@ func (p *page) histogram(name, labels string, h *engine.Histogram) {
 			bound = pythonFloat(h.Bounds[i])
 		}
 		total += count
-		p.sample(name+"_bucket", labels+`,le="`+bound+`"`, float64(total))
+		p.sample(name+"_bucket", strings.TrimPrefix(labels+`,le="`+bound+`"`, ","), float64(total))
 	}
 	p.sample(name+"_count", labels, float64(h.Count))
 	p.sample(name+"_sum", labels, h.Sum)

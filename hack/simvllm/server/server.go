@@ -37,6 +37,7 @@ type Server struct {
 	engine      *engine.Engine
 	streams     map[*stream]struct{}
 	answered    map[httpSeries]int
+	durations   engine.Histogram
 	healthDelay time.Duration
 	requests    int
 }
@@ -59,6 +60,7 @@ func New(options Options, c clock.Clock, out io.Writer) (*Server, error) {
 		options: options, clock: c, started: c.Now(), log: &logger{out: out, clock: c}, engine: e,
 		wake: make(chan struct{}, 1), crashed: make(chan string, 1),
 		streams: map[*stream]struct{}{}, answered: map[httpSeries]int{},
+		durations: engine.NewHistogram([]float64{0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 7.5, 10, 30, 60}),
 	}, nil
 }
 
@@ -139,6 +141,12 @@ func (s *Server) Run(ctx context.Context) error {
 	}
 }
 
+// Submit hands the engine a request with no client, so that a test can load a server for virtual hours.
+func (s *Server) Submit(request *engine.Request) {
+	s.withEngine(func(e *engine.Engine, _ time.Duration) { e.Submit(request) })
+	signal(s.wake)
+}
+
 // withEngine brings the engine up to the clock and calls use under the lock.
 func (s *Server) withEngine(use func(e *engine.Engine, now time.Duration)) {
 	s.mu.Lock()
@@ -190,6 +198,7 @@ type apiError struct {
 // api checks the key, writes refusals as vLLM does, and counts the answer when it has ended.
 func (s *Server) api(handle func(http.ResponseWriter, *http.Request) *apiError) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began := s.clock.Now()
 		refusal := &apiError{http.StatusUnauthorized, "Unauthorized"}
 		key, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		if s.options.APIKeys == nil || isBearer && slices.Contains(s.options.APIKeys, key) {
@@ -203,6 +212,7 @@ func (s *Server) api(handle func(http.ResponseWriter, *http.Request) *apiError) 
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.answered[httpSeries{r.URL.Path, r.Method, status / 100}]++
+		s.durations.Observe(s.clock.Since(began).Seconds(), 1)
 	})
 }
 
