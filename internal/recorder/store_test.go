@@ -108,7 +108,7 @@ func TestOldReadingsAreThinnedAndAGonePodIsKeptAsLong(t *testing.T) {
 }
 
 func TestTheCeilingDropsTheOldestAndSaysSo(t *testing.T) {
-	const ceiling = 8000
+	const ceiling = 5000
 	s := newStore(Options{MaxBytes: ceiling}.withDefaults())
 	now := fill(s, epoch, 5*time.Minute, "gone")
 	for range 20 {
