@@ -31,6 +31,12 @@ func Ref(inv *v1alpha1.LatencyInvestigation) workload.Ref {
 	return ref
 }
 
+// TargetName returns an investigation's status.target before any evidence has been gathered.
+func TargetName(inv *v1alpha1.LatencyInvestigation) string {
+	ref := Ref(inv)
+	return targetOf(&inv.Spec, evidence.Target{Kind: ref.Kind, Name: ref.Name})
+}
+
 // Range returns the time for which to gather evidence: the window, and enough before it to hold a baseline.
 func Range(inv *v1alpha1.LatencyInvestigation, now time.Time) (from, to time.Time) {
 	window, baseline := periodOf(inv.Spec.Window), periodOf(inv.Spec.Baseline)

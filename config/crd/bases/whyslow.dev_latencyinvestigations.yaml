@@ -707,6 +707,96 @@ spec:
                     description: version is the one that the pod reports, or unknown.
                     type: string
                 type: object
+              earlierLaunch:
+                description: |-
+                  earlierLaunch is what a changed ConfigMap or a moved image tag is measured against: the launch that an earlier run
+                  or another investigation of the target recorded. It is dropped at the end of a run that found no such change,
+                  or found the service healthy with it.
+                properties:
+                  configMaps:
+                    additionalProperties:
+                      type: string
+                    description: configMaps holds a hash of each ConfigMap that the
+                      command line depends on.
+                    maxProperties: 128
+                    type: object
+                  container:
+                    description: container runs the engine.
+                    type: string
+                  digest:
+                    description: digest is that of the image that really runs, or
+                      unknown.
+                    type: string
+                  engine:
+                    description: engine is vllm, sglang or unknown.
+                    type: string
+                  env:
+                    additionalProperties:
+                      type: string
+                    description: env holds the variables that are known to bear on
+                      speed.
+                    maxProperties: 128
+                    type: object
+                  flags:
+                    additionalProperties:
+                      type: string
+                    description: flags are the effective flags, by long name without
+                      the leading dashes.
+                    maxProperties: 128
+                    type: object
+                  image:
+                    description: image is the container's image as the spec names
+                      it, or unknown.
+                    type: string
+                  model:
+                    description: model is what the engine loads, or unknown.
+                    type: string
+                  modelRevision:
+                    description: modelRevision is the model's pinned revision, or
+                      unknown.
+                    type: string
+                  rejected:
+                    description: rejected says why the engine would refuse this command
+                      line.
+                    type: string
+                  resources:
+                    additionalProperties:
+                      type: string
+                    description: resources holds the container's requests and limits,
+                      by names such as limits.cpu.
+                    maxProperties: 128
+                    type: object
+                  revision:
+                    description: revision is the number of the pod template at that
+                      time.
+                    format: int64
+                    type: integer
+                  servedNames:
+                    description: servedNames are the names under which clients ask
+                      for the model.
+                    items:
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  time:
+                    description: time is when the launch was recorded.
+                    format: date-time
+                    type: string
+                  unresolved:
+                    description: unresolved names the flags and files whose values
+                      are unknown.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  version:
+                    description: version is the one that the pod reports, or unknown.
+                    type: string
+                required:
+                - time
+                type: object
               findings:
                 description: findings are the root causes, most likely first. A Healthy
                   workload has none, and consequences are not findings.

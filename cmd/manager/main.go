@@ -1,0 +1,144 @@
+// Command manager is whyslow's operator.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"runtime/debug"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/controllers"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/source/pods"
+	"whyslow.dev/whyslow/internal/source/prometheus"
+	"whyslow.dev/whyslow/internal/source/traces"
+)
+
+// version is set when the image is built.
+var version = "dev"
+
+func main() {
+	s, err := parseFlags(os.Args[1:], os.Getenv, os.Stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "manager:", err)
+		os.Exit(2)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(recorder.GCPercent)
+	}
+	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.logLevel}))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+	log.Info("Starting whyslow", "version", version)
+	if err := run(logr.NewContext(ctrl.SetupSignalHandler(), log), s); err != nil {
+		log.Error(err, "The manager stopped")
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s *settings) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster (outside one, set KUBECONFIG): %w", err)
+	}
+	manager, err := newManager(ctx, config, s)
+	if err != nil {
+		return err
+	}
+	sources, err := newSources(manager, s)
+	if err != nil {
+		return err
+	}
+	flight := recorder.New(pods.NewScraper(s.scraper), recorder.InCluster(manager.GetAPIReader()), s.recorder)
+	investigations := &controllers.InvestigationReconciler{
+		Client: manager.GetClient(), Sources: sources, Recorder: flight, Events: manager.GetEventRecorder("whyslow"),
+		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter,
+	}
+	if err := errors.Join(manager.Add(flight), metrics.Registry.Register(flight), investigations.SetupWithManager(manager)); err != nil {
+		return err
+	}
+	return manager.Start(ctx)
+}
+
+// newManager caches investigations and nothing else: a cached read of another kind is an error, not a new informer.
+func newManager(ctx context.Context, config *rest.Config, s *settings) (ctrl.Manager, error) {
+	kinds := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
+		return nil, err
+	}
+	cached := cache.Options{ReaderFailOnMissingInformer: true, DefaultTransform: cache.TransformStripManagedFields()}
+	if s.namespaces != nil {
+		cached.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range s.namespaces {
+			cached.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                  kinds,
+		Cache:                   cached,
+		BaseContext:             func() context.Context { return context.WithoutCancel(ctx) },
+		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
+		HealthProbeBindAddress:  s.probeAddress,
+		LeaderElection:          s.leaderElect,
+		LeaderElectionID:        "whyslow-manager",
+		LeaderElectionNamespace: s.ownNamespace,
+		// The process ends with the manager, so the next leader need not wait for the lease to run out.
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	informer, err := manager.GetCache().GetInformer(ctx, &v1alpha1.LatencyInvestigation{})
+	if err != nil {
+		return nil, fmt.Errorf("watching investigations (is the CRD of config/crd installed?): %w", err)
+	}
+	return manager, errors.Join(manager.AddHealthzCheck("ping", healthz.Ping), manager.AddReadyzCheck("cache", func(*http.Request) error {
+		if !informer.HasSynced() {
+			return errors.New("the investigations have not been listed yet")
+		}
+		return nil
+	}))
+}
+
+func newSources(manager ctrl.Manager, s *settings) (gather.Live, error) {
+	clientset, err := kubernetes.NewForConfigAndClient(manager.GetConfig(), manager.GetHTTPClient())
+	if err != nil {
+		return gather.Live{}, err
+	}
+	sources := gather.Live{Reader: manager.GetAPIReader(), Logs: gather.PodLogs(clientset)}
+	if s.sourcesFile != "" {
+		if sources.Prometheus, err = prometheus.Load(s.sourcesFile); err != nil {
+			return gather.Live{}, fmt.Errorf("--sources: %w", err)
+		}
+	}
+	if s.traces.HTTPAddress == "" && s.traces.GRPCAddress == "" {
+		return sources, nil
+	}
+	receiver, err := traces.NewReceiver(s.traces)
+	if err != nil {
+		return gather.Live{}, fmt.Errorf("setting up the OTLP receiver: %w", err)
+	}
+	sources.Spans = receiver
+	return sources, manager.Add(receiver)
+}

@@ -1,0 +1,196 @@
+// Package controllers holds one thin reconciler per kind: observe, decide, then patch the status once.
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/recorder"
+)
+
+const (
+	// primeLimit is the longest that a first verdict waits for pods that are slow to answer; primePoll is how often it asks.
+	primeLimit = 10 * time.Second
+	primePoll  = 500 * time.Millisecond
+	// gatherTimeout frees a worker from a source that hangs.
+	gatherTimeout = 2 * time.Minute
+	workers       = 4
+	// A failed pass is tried again after minRetry, and then ever more rarely.
+	minRetry = time.Second
+	maxRetry = time.Minute
+)
+
+// +kubebuilder:rbac:groups=whyslow.dev,resources=latencyinvestigations,verbs=list;watch
+// +kubebuilder:rbac:groups=whyslow.dev,resources=latencyinvestigations/status,verbs=patch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
+
+// InvestigationReconciler runs each LatencyInvestigation until it has its final answer.
+// It never samples: it tells the recorder what to record, and judges the history again and again.
+type InvestigationReconciler struct {
+	// Client reads investigations, from the cache, and patches their status.
+	Client client.Client
+	// Sources is where evidence comes from. Its Recorder is filled in for each investigation.
+	Sources  gather.Live
+	Recorder *recorder.Recorder
+	Events   events.EventRecorder
+	// JudgeInterval is the time between two provisional verdicts.
+	JudgeInterval time.Duration
+	// RecordAfter is how long a target stays recorded after its investigation ends, so that the next one has a baseline.
+	RecordAfter time.Duration
+
+	// leadingSince is the time of this process's first pass. A run that began earlier lost its samples with the last process.
+	leadingSince time.Time
+	firstPass    sync.Once
+}
+
+// SetupWithManager starts the reconciler with the manager. Its own status patches do not wake it.
+func (r *InvestigationReconciler) SetupWithManager(manager ctrl.Manager) error {
+	specOrAnnotation := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	return ctrl.NewControllerManagedBy(manager).
+		For(&v1alpha1.LatencyInvestigation{}, builder.WithPredicates(specOrAnnotation)).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetry, maxRetry),
+		}).
+		Complete(r)
+}
+
+// Reconcile takes one step of a run: it begins it, judges what has been recorded, or leaves a finished one alone.
+func (r *InvestigationReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	now, owner := time.Now(), request.String()
+	r.firstPass.Do(func() { r.leadingSince = now })
+	inv := &v1alpha1.LatencyInvestigation{}
+	if err := r.Client.Get(ctx, request.NamespacedName, inv); err != nil || !inv.DeletionTimestamp.IsZero() {
+		r.Recorder.Forget(owner)
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	before := inv.DeepCopy()
+
+	var next time.Duration
+	var passErr error
+	switch {
+	case needsNewRun(inv):
+		next, passErr = primePoll, r.begin(ctx, inv, now)
+	case inv.Status.ConcludedAt != nil:
+	case !r.Recorder.Primed(owner) && now.Sub(r.sampledSince(inv)) < primeLimit:
+		next = primePoll
+	default:
+		next, passErr = r.judge(ctx, inv, owner, now)
+	}
+
+	conflict, err := r.patchStatus(ctx, before, inv)
+	if conflict {
+		return ctrl.Result{RequeueAfter: primePoll}, nil
+	}
+	r.record(owner, inv, now)
+	if err = cmp.Or(err, passErr); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: next}, nil
+}
+
+func needsNewRun(inv *v1alpha1.LatencyInvestigation) bool {
+	s := &inv.Status
+	return s.StartedAt == nil || s.ObservedGeneration != inv.Generation || s.ObservedRerun != inv.Annotations[v1alpha1.RerunAnnotation]
+}
+
+// begin clears the last run's answer before any evidence is sought, so that nobody takes it for the new one.
+func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.LatencyInvestigation, now time.Time) error {
+	var neighbours v1alpha1.LatencyInvestigationList
+	if err := r.Client.List(ctx, &neighbours, client.InNamespace(inv.Namespace)); err != nil {
+		return fmt.Errorf("listing earlier investigations: %w", err)
+	}
+	target := investigate.TargetName(inv)
+	inv.Status = v1alpha1.LatencyInvestigationStatus{
+		Conditions:         inv.Status.Conditions,
+		ObservedGeneration: inv.Generation,
+		ObservedRerun:      inv.Annotations[v1alpha1.RerunAnnotation],
+		StartedAt:          &metav1.Time{Time: now},
+		Target:             target,
+		EarlierLaunch:      earlierLaunch(target, neighbours.Items),
+	}
+	markWorking(inv, v1alpha1.ReasonSampling, "Collecting the first samples.")
+	return nil
+}
+
+// judge gives a verdict on the evidence so far, and returns when to judge again: 0 once the answer is final.
+func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (time.Duration, error) {
+	ev, err := r.gather(ctx, inv, owner, now)
+	result := investigate.Result{Problem: asProblem(err)}
+	switch {
+	case err == nil:
+		ev.Drift = append(ev.Drift, investigate.Drift(inv.Status.EarlierLaunch, ev)...)
+		result = investigate.Judge(inv, ev)
+	case result.Problem == nil:
+		markWorking(inv, v1alpha1.ReasonEvidenceUnavailable, fmt.Sprintf("%v. Check the operator's permissions and the API server; it keeps trying.", err))
+		return 0, err
+	}
+	adopt(&inv.Status, result.Status)
+	if inv.Status.EarlierLaunch == nil {
+		inv.Status.EarlierLaunch = launchRecord(inv.Status.Configuration, now)
+	}
+
+	left := r.sampledSince(inv).Add(inv.Spec.TimeoutOrDefault()).Sub(now)
+	if !result.Settled && left > 0 {
+		markProvisional(inv, result.Problem)
+		return min(r.JudgeInterval, left), nil
+	}
+	if ev != nil && !driftStillMatters(ev.Drift, inv.Status.Verdict) {
+		inv.Status.EarlierLaunch = nil
+	}
+	markFinal(inv, result, now)
+	return 0, nil
+}
+
+func (r *InvestigationReconciler) gather(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (*evidence.Evidence, error) {
+	ctx, cancel := context.WithTimeout(ctx, gatherTimeout)
+	defer cancel()
+	sources := r.Sources
+	sources.Recorder = r.Recorder.View(owner)
+	from, to := investigate.Range(inv, now)
+	ev, err := sources.Gather(ctx, gather.Request{Ref: investigate.Ref(inv), Source: inv.Spec.Source, From: from, To: to})
+	if until := r.Recorder.EvictedUntil(); err == nil && until.After(from) {
+		ev.Sources = append(ev.Sources, evidence.Source{Name: "recorder", State: evidence.SourcePartial, Message: fmt.Sprintf(
+			"readings up to %s may have been dropped at the memory ceiling; an administrator can raise --recorder-memory", until.UTC().Format(time.RFC3339))})
+	}
+	return ev, err
+}
+
+// sampledSince returns when this process began to sample for the run. spec.timeout counts from then.
+func (r *InvestigationReconciler) sampledSince(inv *v1alpha1.LatencyInvestigation) time.Time {
+	if started := inv.Status.StartedAt.Time; started.After(r.leadingSince) {
+		return started
+	}
+	return r.leadingSince
+}
+
+// record has the target sampled fast during a run, and at the usual pace for a while after it.
+func (r *InvestigationReconciler) record(owner string, inv *v1alpha1.LatencyInvestigation, now time.Time) {
+	interest := recorder.Interest{Ref: investigate.Ref(inv), Fast: true}
+	if concluded := inv.Status.ConcludedAt; concluded != nil {
+		interest.Fast, interest.Until = false, concluded.Add(r.RecordAfter)
+		if !interest.Until.After(now) {
+			r.Recorder.Forget(owner)
+			return
+		}
+	}
+	r.Recorder.Watch(owner, interest)
+}
