@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+)
+
+func newAnalyze(streams Streams) *cobra.Command {
+	var out output
+	var manifest string
+	cmd := &cobra.Command{
+		Use:   "analyze RECORDING | DUMP... | LOG",
+		Short: "Diagnose a recording, /metrics dumps or a server log",
+		Long: `Diagnose saved evidence, with no cluster.
+
+A recording is a folder or a .tar.gz, as whyslow collect writes it. One dump of /metrics covers the time since the
+server started; several of one pod, oldest first, cover the time between them. A gateway's dumps may follow.
+
+The exit status is 0 for any verdict, and 2 for bad input.`,
+		Example: `  # Find the onset and the cause
+  whyslow analyze examples/admission-limit
+
+  # Judge by objectives, in a given window
+  whyslow analyze incident.tar.gz -f investigation.yaml -o json
+
+  # Two dumps saved with curl
+  whyslow analyze before.prom after.prom`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a recording, /metrics dumps or a server log; see " + cmd.CommandPath() + " --help")
+			}
+			return out.validate()
+		},
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			inv, err := readInvestigation(manifest, streams.In)
+			if err != nil {
+				return err
+			}
+			ev, err := gather.Files(cmd.Context(), paths, investigate.Ref(inv))
+			if err != nil {
+				return err
+			}
+			inv.Name, inv.Namespace = cmp.Or(inv.Name, ev.Target.Name), cmp.Or(inv.Namespace, ev.Target.Namespace)
+			if inv.Spec.TargetRef == nil && inv.Spec.Selector == nil && ev.Target.Kind != "" && ev.Target.Name != "" {
+				inv.Spec.TargetRef = &v1alpha1.TargetReference{Kind: ev.Target.Kind, Name: ev.Target.Name}
+			}
+			inv.Status = investigate.Judge(inv, ev).Status
+			return out.print(streams.Out, inv)
+		},
+	}
+	cmd.Flags().StringVarP(&manifest, "filename", "f", "", "a LatencyInvestigation that gives the target, window and objectives; - reads standard input")
+	out.addFlags(cmd)
+	return cmd
+}
+
+func readInvestigation(path string, stdin io.Reader) (*v1alpha1.LatencyInvestigation, error) {
+	if path == "" {
+		return investigate.New(), nil
+	}
+	in := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		in = file
+	}
+	inv, err := investigate.ReadManifest(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return inv, nil
+}

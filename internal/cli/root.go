@@ -1,0 +1,66 @@
+// Package cli holds the commands of the whyslow program, one to a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// Streams are a command's input and outputs.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// The exit statuses.
+const (
+	exitOK       = 0
+	exitNegative = 1
+	exitBadInput = 2
+)
+
+// errNegative ends a command that worked, and has printed an answer for which the user asked to get exit status 1.
+var errNegative = errors.New("negative answer")
+
+var commands = []func(Streams) *cobra.Command{
+	newAnalyze,
+}
+
+// Run runs the command line, whose first word is the program's name, and returns the exit status.
+func Run(ctx context.Context, version string, args []string, streams Streams) int {
+	root := &cobra.Command{
+		Use:           "whyslow",
+		Short:         "Find out why a vLLM service is slow",
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl whyslow"}
+	}
+	for _, command := range commands {
+		root.AddCommand(command(streams))
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetArgs(args[1:])
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errNegative):
+		return exitNegative
+	default:
+		_, _ = fmt.Fprintln(streams.Err, "whyslow:", err)
+		return exitBadInput
+	}
+}
