@@ -30,6 +30,7 @@ var errNegative = errors.New("negative answer")
 
 var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
+	newCollect,
 }
 
 // Run runs the command line, whose first word is the program's name, and returns the exit status.

@@ -89,7 +89,7 @@ func readFile(path string) (file, error) {
 		return file{}, err
 	case len(head) == 0:
 		return file{}, errors.New("it is empty; if curl wrote it, run that again with --fail to see why")
-	case exposition.Resembles(head):
+	case exposition.Resembles(head) && !serverlog.Looks(head):
 		return readMetrics(text)
 	default:
 		// vLLM's time stamps have no year.

@@ -1,0 +1,244 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/source/pods"
+	"whyslow.dev/whyslow/internal/source/portforward"
+	"whyslow.dev/whyslow/internal/source/prometheus"
+	"whyslow.dev/whyslow/internal/workload"
+)
+
+const (
+	minScrapeInterval = time.Second
+	// forwardedTimeout allows for the tunnel that each scrape sets up first.
+	forwardedTimeout = 3 * pods.DefaultTimeout
+	// finishTimeout bounds the reading of objects and logs after the scraping, which Ctrl-C may have ended.
+	finishTimeout = time.Minute
+)
+
+type collect struct {
+	cluster                     clusterFlags
+	ref                         workload.Ref
+	selector, output            string
+	duration, interval, since   time.Duration
+	url, sources, source, until string
+	progress                    io.Writer
+}
+
+func newCollect(streams Streams) *cobra.Command {
+	c := &collect{progress: streams.Err}
+	cmd := &cobra.Command{
+		Use:   "collect [KIND/]NAME | -l SELECTOR",
+		Short: "Write a masked recording of a workload",
+		Long: `Write a recording of a workload, for whyslow analyze or for a bug report.
+
+Metrics are scraped from the pods through port-forward, or read from Prometheus. Secrets in objects are masked, and
+logs are rebuilt from recognised facts, so they hold no prompt. Names of objects, nodes, images and models stay.`,
+		Example: `  # Scrape a Deployment's pods for two minutes
+  whyslow collect chat -n serving -o chat.tar.gz
+
+  # Read the last hour from Prometheus, with GPU, CPU and gateway series
+  whyslow collect statefulset/chat --prometheus http://127.0.0.1:9090`,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&c.output, "output", "o", "", "a new .tar.gz or folder (default NAME-TIME.tar.gz)")
+	flags.StringVarP(&c.selector, "selector", "l", "", "select pods by label, in place of a name")
+	flags.StringVar(&c.ref.Container, "container", "", "the engine's container, where it is not detected")
+	flags.IntVar(&c.ref.Port, "port", 0, "the engine's port, where it is not detected")
+	flags.DurationVar(&c.duration, "duration", 2*time.Minute, "how long to scrape the pods; Ctrl-C ends it early")
+	flags.DurationVar(&c.interval, "interval", 5*time.Second, "the time between two scrapes of a pod")
+	flags.StringVar(&c.url, "prometheus", "", "read the past from the Prometheus at this URL, and scrape nothing")
+	flags.StringVar(&c.sources, "sources", "", "the same, from a source that this file defines")
+	flags.StringVar(&c.source, "source", "", "which of --sources to read (default the first)")
+	flags.DurationVar(&c.since, "since", time.Hour, "how much of the past to read from Prometheus")
+	flags.StringVar(&c.until, "until", "", "where that past ends, such as 2026-10-01T10:10:00Z (default now)")
+	c.cluster.addFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("prometheus", "sources")
+	return cmd
+}
+
+func (c *collect) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	if err := cmp.Or(c.readTarget(args), c.checkFlags(cmd.Flags().Changed), c.checkOutput()); err != nil {
+		return err
+	}
+	live, request, err := c.past()
+	if err != nil {
+		return err
+	}
+	config, namespace, err := c.cluster.load()
+	if err != nil {
+		return err
+	}
+	c.ref.Namespace = namespace
+	request.Ref = c.ref
+	if live.Reader, live.Logs, err = connect(config); err != nil {
+		return err
+	}
+	if live.Prometheus == nil {
+		request.From = time.Now()
+		if live.Recorder, err = c.scrape(ctx, config, live.Reader); err != nil {
+			return err
+		}
+		request.To = time.Now()
+		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+		defer cancel()
+		ctx = finishing
+	}
+	return c.save(ctx, live, request, cmd.OutOrStdout())
+}
+
+func connect(config *rest.Config) (client.Reader, gather.Logs, error) {
+	reader, err := client.New(config, client.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	clientset, err := kubernetes.NewForConfig(config)
+	return reader, gather.PodLogs(clientset), err
+}
+
+func (c *collect) readTarget(args []string) (err error) {
+	switch {
+	case len(args) == 0 && c.selector != "":
+		if c.ref.Selector, err = metav1.ParseToLabelSelector(c.selector); err != nil {
+			return fmt.Errorf("--selector: %w", err)
+		}
+		return nil
+	case len(args) == 0 || len(args) > 2 || c.selector != "":
+		return errors.New("name one workload, such as deployment/chat, or select its pods with -l")
+	}
+	// As with kubectl: NAME, KIND/NAME, KIND.GROUP/NAME or KIND NAME.
+	kind, name, hasKind := strings.Cut(strings.Join(args, "/"), "/")
+	if !hasKind {
+		kind, name = "", kind
+	}
+	if c.ref.Name = name; name == "" || strings.Contains(name, "/") {
+		return fmt.Errorf("%q is not of the form KIND/NAME", strings.Join(args, " "))
+	}
+	c.ref.Kind, c.ref.APIGroup, _ = strings.Cut(kind, ".")
+	return nil
+}
+
+func (c *collect) checkFlags(given func(name string) bool) error {
+	switch fromPast := c.url != "" || c.sources != ""; {
+	case given("source") && c.sources == "" || c.source == prometheus.NoSource:
+		return errors.New("--source names one of the sources in the file that --sources gives")
+	case fromPast && (given("duration") || given("interval")):
+		return errors.New("--duration and --interval are for scraping the pods; with Prometheus, use --since")
+	case !fromPast && (given("since") || given("until")):
+		return errors.New("only Prometheus has the past: add --prometheus URL, or scrape the pods with --duration")
+	case c.since <= 0:
+		return errors.New("--since must be positive")
+	case c.interval < minScrapeInterval || c.duration < 2*c.interval:
+		return fmt.Errorf("--interval must be at least %s, and --duration at least twice that interval", minScrapeInterval)
+	default:
+		return nil
+	}
+}
+
+// checkOutput finds out before the scraping, not after it, that the recording could not be saved.
+func (c *collect) checkOutput() error {
+	c.output = cmp.Or(c.output, cmp.Or(c.ref.Name, "pods")+time.Now().UTC().Format("-20060102-150405")+".tar.gz")
+	if _, err := os.Lstat(c.output); err == nil {
+		return fmt.Errorf("%s exists already; choose another --output", c.output)
+	}
+	probe, err := os.MkdirTemp(filepath.Dir(filepath.Clean(c.output)), ".whyslow")
+	if err != nil {
+		return fmt.Errorf("%s cannot be written (%w); choose another --output", c.output, cmp.Or(errors.Unwrap(err), err))
+	}
+	return os.Remove(probe)
+}
+
+// past returns the Prometheus source, if the flags name one, and the time to read from it.
+func (c *collect) past() (live gather.Live, request gather.Request, err error) {
+	request = gather.Request{Source: c.source, To: time.Now()}
+	if c.until != "" {
+		if request.To, err = time.Parse(time.RFC3339, c.until); err != nil {
+			return live, request, errors.New("--until must be a time with its zone, such as 2026-10-01T10:10:00Z")
+		}
+	}
+	request.From = request.To.Add(-c.since)
+	switch {
+	case c.url != "":
+		live.Prometheus, err = prometheus.New("", prometheus.Config{Name: "prometheus", URL: c.url})
+	case c.sources != "":
+		live.Prometheus, err = prometheus.Load(c.sources)
+	}
+	return live, request, err
+}
+
+// scrape runs the operator's own recorder here, until the duration is over, ctx ends, or it is clear that no pod answers.
+func (c *collect) scrape(ctx context.Context, config *rest.Config, reader client.Reader) (gather.Recorder, error) {
+	w, err := workload.Read(ctx, reader, c.ref)
+	if err != nil {
+		return nil, err
+	}
+	dial, err := portforward.Dialer(config)
+	if err != nil {
+		return nil, err
+	}
+	// The user's own permission to port-forward reaches a pod on the host's network anyway.
+	scraper := pods.NewScraper(pods.Options{Dial: dial, Timeout: forwardedTimeout, AllowHostNetwork: true})
+	r := recorder.New(scraper, recorder.InCluster(reader), recorder.Options{Interval: c.interval, Retention: 2 * c.duration})
+	const owner = "collect"
+	r.Watch(owner, recorder.Interest{Ref: c.ref})
+	_, _ = fmt.Fprintf(c.progress, "Scraping %d pods every %s for %s. Ctrl-C ends it early.\n", len(w.Endpoints()), c.interval, c.duration)
+
+	ctx, stop := context.WithTimeout(ctx, c.duration)
+	defer stop()
+	go func() {
+		for !r.Primed(owner) && ctx.Err() == nil {
+			time.Sleep(minScrapeInterval)
+		}
+		if !anyAnswered(r.View(owner).History(c.ref.Namespace, func(string) bool { return true }, time.Time{}, time.Now())) {
+			stop()
+		}
+	}()
+	err = r.Start(ctx)
+	return r.View(owner), err
+}
+
+// anyAnswered counts a slow answer too: a pod that hangs now is worth watching.
+func anyAnswered(histories []pods.History) bool {
+	return slices.ContainsFunc(histories, func(h pods.History) bool { return h.Problem == nil || h.Problem.Reason == pods.ReasonTimeout })
+}
+
+func (c *collect) save(ctx context.Context, live gather.Live, request gather.Request, out io.Writer) error {
+	recording, ev, err := live.Record(ctx, request)
+	if err != nil {
+		return err
+	}
+	for _, s := range ev.Sources {
+		if s.State != evidence.SourceComplete {
+			_, _ = fmt.Fprintf(c.progress, "Warning: %s: %s\n", s.Name, s.Message)
+		}
+	}
+	if len(recording.Series) == 0 {
+		return errors.New("no metrics of the target could be had, so nothing was written")
+	}
+	if err := recording.Save(c.output); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Wrote %s, with %d series of %d pods. Diagnose it with: whyslow analyze %[1]s\n", c.output, len(recording.Series), len(ev.Replicas))
+	return err
+}
