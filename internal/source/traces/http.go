@@ -1,0 +1,85 @@
+package traces
+
+import (
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+
+	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+)
+
+const (
+	protobufType = "application/x-protobuf"
+	jsonType     = "application/json"
+)
+
+func (r *Receiver) serveHTTP(ctx context.Context, listener net.Listener) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/traces", r.export)
+	server := &http.Server{
+		Handler: mux, MaxHeaderBytes: maxHeaderSize,
+		ReadHeaderTimeout: requestTimeout, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: idleTimeout,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return fmt.Errorf("receiving traces over HTTP: %w", err)
+	}
+	return nil
+}
+
+func (r *Receiver) export(w http.ResponseWriter, request *http.Request) {
+	release, err := r.admit(request.Header.Get("Authorization"))
+	if errors.Is(err, errUnauthenticated) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, err.Error(), http.StatusUnauthorized)
+		return
+	} else if err != nil {
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, err.Error(), http.StatusTooManyRequests)
+		return
+	}
+	defer release()
+
+	contentType, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
+	if contentType != protobufType && contentType != jsonType {
+		http.Error(w, "send "+protobufType+" or "+jsonType, http.StatusUnsupportedMediaType)
+		return
+	}
+	body, err := readBody(w, request)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, fmt.Sprintf("a batch may take %d MiB; send smaller ones", maxBatchSize>>20), http.StatusRequestEntityTooLarge)
+		return
+	}
+	batch := ptraceotlp.NewExportRequest()
+	unmarshal, marshal := batch.UnmarshalProto, ptraceotlp.ExportResponse.MarshalProto
+	if contentType == jsonType {
+		unmarshal, marshal = batch.UnmarshalJSON, ptraceotlp.ExportResponse.MarshalJSON
+	}
+	// json.Valid also bounds the nesting.
+	if err != nil || contentType == jsonType && !json.Valid(body) || unmarshal(body) != nil {
+		http.Error(w, "the body is not an OTLP trace export, plain or with gzip", http.StatusBadRequest)
+		return
+	}
+	answer, _ := marshal(r.accept(batch))
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(answer)
+}
+
+// readBody bounds the body both as it is sent and as it unpacks.
+func readBody(w http.ResponseWriter, request *http.Request) ([]byte, error) {
+	body := http.MaxBytesReader(w, request.Body, maxBatchSize)
+	if request.Header.Get("Content-Encoding") == "gzip" {
+		unpacked, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, err
+		}
+		body = http.MaxBytesReader(w, unpacked, maxBatchSize)
+	}
+	return io.ReadAll(body)
+}

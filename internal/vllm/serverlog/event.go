@@ -1,0 +1,142 @@
+package serverlog
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+const (
+	uvicornPrefix = "INFO:  "
+	readyMessage  = "Application startup complete"
+	// repeatLabel is how Ray, and Write, fold equal lines into one.
+	repeatLabel  = "[repeated "
+	omittedLabel = "whyslow: lines not kept: "
+
+	preemptionLabel = "total_num_cumulative_preemption="
+	poorSpeculation = "Most draft tokens are rejected"
+)
+
+// pattern recognises an event by any of its phrases. The event's text is the phrase and the details:
+// fixed words and numbers, which the pattern recognises again.
+type pattern struct {
+	signal  evidence.LogSignal
+	phrases []string
+	details *regexp.Regexp
+}
+
+var patterns = []pattern{
+	{evidence.LogPreemption, []string{"there is not enough KV cache space"}, regexp.MustCompile(`PreemptionMode\.(SWAP|RECOMPUTE)|` + preemptionLabel + `\d{1,12}`)},
+	{evidence.LogGPUOutOfMemory, []string{"CUDA out of memory", "HIP out of memory", "CUDA error: out of memory", "OutOfMemoryError:"},
+		regexp.MustCompile(`Tried to allocate [\d.]{1,12} [KMG]iB|\b[\d.]{1,12} [KMG]iB is free`)},
+	{evidence.LogNCCLTimeout, []string{"Watchdog caught collective operation timeout"}, regexp.MustCompile(`OpType=[A-Z_]{1,24}|Timeout\(ms\)=\d{1,12}`)},
+	{evidence.LogWorkerDied, []string{"died, exit code", "died unexpectedly"}, regexp.MustCompile(`exit code: -?\d{1,4}`)},
+	{evidence.LogWillNotStart, []string{
+		"No available memory for the cache blocks", "To serve at least one request with the model", "is less than desired GPU memory utilization",
+		"larger than the maximum number of tokens that can be stored in KV cache", "Engine core initialization failed", "EngineCore failed to start",
+		"error: unrecognized arguments",
+	}, nil},
+	{evidence.LogEngineDead, []string{
+		"EngineCore encountered a fatal error", "EngineCore encountered an issue", "EngineDeadError", "Engine iteration timed out",
+		"Background loop has errored", "No heartbeat received from MQLLMEngine", "MQLLMEngine is already dead", "TimeoutError: RPC call to",
+	}, nil},
+	{evidence.LogShmTimeout, []string{"No available shared memory broadcast block found", "No available block found"}, regexp.MustCompile(`in \d{1,6} seconds?`)},
+	{evidence.LogShmTooSmall, []string{"Insufficient space in /dev/shm"}, nil},
+	{evidence.LogCompileDuringInference, []string{"JIT compilation during inference"}, nil},
+	{evidence.LogSlowPath, []string{
+		"Falling back to V0", "Enforce eager set", "Overriding cudagraph_mode", "Custom allreduce is disabled", "Using default MoE config",
+		"does not have native support for FP8", "does not have native support for FP4", "VLLM_TRACE_FUNCTION is enabled",
+	}, nil},
+	{evidence.LogPoorSpeculation, []string{poorSpeculation}, regexp.MustCompile(`\d{1,3}% of \d{1,20} accepted`)},
+	{evidence.LogStarting, []string{"Starting to load model", "Loading weights took", "Model loading took", "Warming up model", "Graph capturing finished"}, nil},
+}
+
+// requestLines begin the messages that hold a prompt or an answer.
+var requestLines = []string{"Received request ", "Request ", "Generated response ", "response_body="}
+
+// readAccess reads the HTTP server's own lines.
+func (p *parser) readAccess(message string) bool {
+	if !strings.HasPrefix(message, uvicornPrefix) {
+		p.shuttingDown = p.shuttingDown || strings.HasPrefix(message, "[shutdown]")
+		return false
+	}
+	switch request, status, answered := strings.Cut(message, ` HTTP/1.1" `); {
+	case answered:
+		p.log.Ready = true
+		if strings.HasPrefix(status, "5") && strings.Contains(request, `"POST `) {
+			p.log.ServerErrors += repeats(status)
+		}
+	case strings.Contains(message, readyMessage):
+		p.log.Ready = true
+	case strings.Contains(message, "Shutting down"):
+		p.shuttingDown = true
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *parser) readEvent(message string) bool {
+	if slices.ContainsFunc(requestLines, func(prefix string) bool { return strings.HasPrefix(message, prefix) }) {
+		return false
+	}
+	// These two exceptions quote vLLM's own words.
+	for _, wrapper := range []string{"TimeoutError('", "RuntimeError: Worker failed with error '"} {
+		message = strings.TrimPrefix(message, wrapper)
+	}
+	message = unquoted(message)
+	for _, pattern := range patterns {
+		for _, phrase := range pattern.phrases {
+			if !strings.Contains(message, phrase) {
+				continue
+			}
+			parts := []string{phrase}
+			if pattern.details != nil {
+				parts = append(parts, pattern.details.FindAllString(message, 2)...)
+			}
+			if !p.isHarmless(pattern.signal) {
+				p.record(pattern.signal, strings.Join(parts, "; "), repeats(message))
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// isHarmless reports whether an event is to be expected at this point of a server's life.
+func (p *parser) isHarmless(signal evidence.LogSignal) bool {
+	if signal == evidence.LogShmTimeout {
+		return !p.log.Ready && p.log.Find(evidence.LogStarting) != nil
+	}
+	return p.shuttingDown && (signal == evidence.LogEngineDead || signal == evidence.LogWorkerDied)
+}
+
+// record notes an event. Lines of one second are one event: every rank prints it, and tracebacks repeat it.
+func (p *parser) record(signal evidence.LogSignal, text string, count int) {
+	e := p.log.Find(signal)
+	if e == nil {
+		p.log.Events = append(p.log.Events, evidence.LogEvent{Signal: signal, Text: text, Count: count})
+		e = &p.log.Events[len(p.log.Events)-1]
+	} else if e.At.Unix() != p.log.Last.Unix() {
+		e.Count += count
+	}
+	if e.At = p.log.Last; strings.Contains(text, ";") {
+		e.Text = text
+	}
+	// V0 warns of every 50th preemption only.
+	if total := after(e.Text, preemptionLabel); total.Known {
+		e.Count = int(total.V)
+	}
+}
+
+func repeats(message string) int { return int(after(message, repeatLabel).Or(1)) }
+
+// omitted gives the number of lines that an unrecognised one stands for.
+func omitted(message string) int {
+	if !strings.HasPrefix(message, omittedLabel) {
+		return 1
+	}
+	return int(after(message, omittedLabel).Or(1))
+}

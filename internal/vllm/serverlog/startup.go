@@ -1,0 +1,148 @@
+package serverlog
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"strings"
+
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/vllm"
+)
+
+const (
+	argumentsPrefix   = "non-default args: "
+	versionPrefix     = "vLLM API server version "
+	enginePrefix      = "Initializing a"
+	cacheLabel        = "GPU KV cache size: "
+	concurrencyPrefix = "Maximum concurrency for "
+	concurrencyLabel  = " tokens per request: "
+	contextLabel      = "Using max model len "
+	budgetLabel       = "Chunked prefill is enabled with max_num_batched_tokens="
+)
+
+var (
+	version       = regexp.MustCompile(`(?:version |engine \(v)(\d+\.\d+[\w.+-]{0,60})`)
+	engineSwitch  = regexp.MustCompile(`\b(enforce_eager|enable_prefix_caching|enable_chunked_prefill|chunked_prefill_enabled|speculative_config)=(\w+)`)
+	modelRevision = regexp.MustCompile(`\brevision=([\w.-]{1,64})`)
+)
+
+// readStartup reads the lines that state the settings.
+func (p *parser) readStartup(message string) bool {
+	launch, has := &p.log.Launch, func(prefix string) bool { return strings.HasPrefix(message, prefix) }
+	switch {
+	case has(argumentsPrefix), has("args: Namespace("):
+		if !p.readArguments(message) {
+			return false
+		}
+	case has(enginePrefix) && strings.Contains(unquoted(message), "LLM engine"):
+		p.readEngine(message)
+	case has(versionPrefix), has("▄▄ ▄█"): // The second is the logo's line with the version.
+		p.readVersion(message)
+	case has(cacheLabel), has(concurrencyPrefix):
+		p.stated.KVTokens = after(message, cacheLabel).Else(p.stated.KVTokens)
+		p.stated.ContextLimit = after(message, concurrencyPrefix).Else(p.stated.ContextLimit)
+		p.log.MaxConcurrency = after(message, concurrencyLabel).Else(p.log.MaxConcurrency)
+	case has(contextLabel):
+		p.stated.ContextLimit = after(message, contextLabel)
+	case has(budgetLabel):
+		p.stated.TokenBudget, p.stated.ChunkedPrefill = after(message, budgetLabel), evidence.On
+	default:
+		return false
+	}
+	launch.Engine = vllm.EngineVLLM
+	return true
+}
+
+func (p *parser) readArguments(message string) bool {
+	_, repr, _ := strings.Cut(message, "args: ")
+	values, ok := parsePython(repr)
+	if !ok {
+		return false
+	}
+	if strings.HasPrefix(repr, "Namespace(") {
+		// Old releases list every argument. A switch that is off says nothing, unless it can default to on.
+		maps.DeleteFunc(values, func(name string, value any) bool {
+			return value == false && name != "enable_prefix_caching" && name != "enable_chunked_prefill"
+		})
+	}
+	launch := vllm.FromArguments(values)
+	launch.Version, launch.ModelRevision = p.log.Launch.Version, cmp.Or(launch.ModelRevision, p.log.Launch.ModelRevision)
+	if launch.Flags == nil {
+		launch.Flags = map[string]string{} // Not nil: it is now known that none is set.
+	}
+	p.log.Launch = launch
+	return true
+}
+
+func (p *parser) readVersion(message string) {
+	if match := version.FindStringSubmatch(unquoted(message)); match != nil {
+		p.log.Launch.Version = match[1]
+	}
+}
+
+func (p *parser) readEngine(message string) {
+	p.readVersion(message)
+	p.stated.ContextLimit = after(message, " max_seq_len=").Else(p.stated.ContextLimit)
+	if match := modelRevision.FindStringSubmatch(message); match != nil && match[1] != "None" {
+		p.log.Launch.ModelRevision = cmp.Or(p.log.Launch.ModelRevision, match[1])
+	}
+	for _, match := range engineSwitch.FindAllStringSubmatch(message, -1) {
+		position := evidence.On
+		if match[2] == "False" || match[2] == "None" {
+			position = evidence.Off
+		}
+		switch match[1] {
+		case "enforce_eager":
+			p.stated.Eager = position
+		case "enable_prefix_caching":
+			p.stated.PrefixCaching = position
+		case "speculative_config":
+			p.stated.Speculation = position
+		default:
+			p.stated.ChunkedPrefill = position
+		}
+	}
+}
+
+func (p *parser) finishLaunch() {
+	launch := &p.log.Launch
+	if launch.Eager == evidence.On {
+		p.stated.Eager = evidence.On // CUDA graphs can be off with enforce_eager=False.
+	}
+	launch.Settings = vllm.Overlay(launch.Settings, p.stated)
+}
+
+// Complete returns a launch with what the start-up lines state. They are the ground truth,
+// and the only source where a wrapper hides the command line. A nil log changes nothing.
+func Complete(launch evidence.Launch, log *evidence.Log) evidence.Launch {
+	if log == nil || log.Launch.Engine == "" || launch.Engine == vllm.EngineSGLang {
+		return launch
+	}
+	logged := log.Launch
+	launch.Engine, launch.Version = logged.Engine, cmp.Or(launch.Version, logged.Version)
+	launch.Model, launch.ModelRevision = cmp.Or(logged.Model, launch.Model), cmp.Or(logged.ModelRevision, launch.ModelRevision)
+	launch.Port = cmp.Or(launch.Port, logged.Port)
+	if launch.Eager == evidence.On && logged.Flags == nil {
+		logged.Eager = evidence.On
+	}
+	launch.Settings = vllm.Overlay(launch.Settings, logged.Settings)
+	if log.Ready {
+		launch.Rejected = ""
+	}
+	if logged.Flags == nil {
+		return launch
+	}
+	if len(logged.ServedNames) > 0 {
+		launch.ServedNames = logged.ServedNames
+	}
+	flags := maps.Clone(logged.Flags)
+	for name, value := range launch.Flags {
+		// A flag at its default is not logged, and a structure is logged with all its defaults.
+		if _, isLogged := flags[name]; !isLogged || strings.HasPrefix(value, "{") {
+			flags[name] = value
+		}
+	}
+	launch.Flags, launch.Unresolved = flags, nil
+	return launch
+}
