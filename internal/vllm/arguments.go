@@ -137,6 +137,10 @@ func (c *commandLine) longName(spelling string) (name string, negated bool) {
 }
 
 func (c *commandLine) valueCount(name string, negated, isDotted bool, rest []text) int {
+	if rule, known := vllmFlags[name]; known && rule.takes != noValue && isSecretFlag(name) && len(rest) > 0 &&
+		isFlag(rest[0].s) && !strings.HasPrefix(rest[0].s, "--") {
+		return 1 // A key that begins with a dash must not come out as a flag's name.
+	}
 	n := 0
 	for n < len(rest) && !isFlag(rest[n].s) {
 		rule, known := flagRule(c.server.engine, name)
