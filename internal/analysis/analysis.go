@@ -28,9 +28,13 @@ func Analyze(ev *evidence.Evidence, q Question) Diagnosis {
 }
 
 func diagnose(g *group, q Question) Diagnosis {
-	c := newIncident(g, q)
-	d := Diagnosis{Group: g.name, Objectives: c.objectives}
+	c := newIncident(chooseFrame(g, q), q, true)
 	findings, ruledOut := c.rankCauses()
+	if c.alwaysSlow(q, findings) {
+		c = newIncident(c.withoutOnset(q), q, false)
+		findings, ruledOut = c.rankCauses()
+	}
+	d := Diagnosis{Group: g.name, Objectives: c.objectives}
 	c.giveVerdict(&d, findings)
 	if d.Verdict == Degraded || d.Verdict == Inconclusive && c.worse.clear {
 		d.Findings, d.RuledOut = findings, ruledOut

@@ -31,7 +31,7 @@ func assessCPUStarvation(c *incident) (*Finding, string) {
 		Changes:  c.blame(lowered(evidence.LeverCPU)),
 		Summary:  "the engine is short of CPU, and the GPU waits for it",
 		For:      []Observation{sign, c.sameWorkSlower(c.slowed())},
-		explains: slices.Concat([]Cause{SlowReplica, ProbeFailure}, congestion),
+		explains: slices.Concat([]Cause{SlowReplica, EngineRegression, ProbeFailure}, congestion),
 	}
 	if gpuWaits {
 		f.For = append(f.For, Observation{"the GPU is busy " + busy.text(percent) + " of the time, though requests are running", c.g.gaugeQuery(evidence.GPUUtilization)})
@@ -65,7 +65,7 @@ func (c *incident) cpuSign(s speed) Observation {
 	usual := c.before.throttledShare()
 	switch loop, scrape := c.now.perSecond(process[evidence.ProcessCPU]), c.now.samples(process[evidence.ScrapeTime]); {
 	case throttled.AtLeast(max(throttledShare, perceptibleRise*usual.Or(0))):
-		return Observation{"its CPU is throttled in " + moved(usual, throttled, percent) + " of the periods", c.g.shareQuery(evidence.ThrottledPeriods, evidence.CPUPeriods)}
+		return Observation{"the share of CPU periods that are throttled is " + moved(usual, throttled, percent), c.g.shareQuery(evidence.ThrottledPeriods, evidence.CPUPeriods)}
 	case loop.AtLeast(saturatedLoop) && !c.before.perSecond(process[evidence.ProcessCPU]).AtLeast(saturatedLoop):
 		return Observation{fmt.Sprintf("the API process uses %s of the one core that it can use", percent(loop)), c.g.rateQuery(evidence.ProcessCPU)}
 	case scrape.Len() >= minBaselineBins && median(scrape.V) >= blockedScrape && !c.before.samples(process[evidence.ScrapeTime]).Mean().AtLeast(blockedScrape):
@@ -88,6 +88,7 @@ func cpuStarvationUnmeasured(c *incident, f *Finding, gpuWaits bool) (*Finding, 
 	if throttled := c.now.throttledShare(); throttled.Known {
 		return nil, "the CPU is throttled in " + percent(throttled) + " of the periods"
 	}
+	f.explains = slices.DeleteFunc(f.explains, func(cause Cause) bool { return cause == EngineRegression })
 	slow := len(c.slowed()) > 0 || !c.compared && c.slowStreaming()
 	switch {
 	case len(f.Changes) > 0 && (slow || gpuWaits):

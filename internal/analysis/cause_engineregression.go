@@ -47,14 +47,7 @@ func assessEngineRegression(c *incident) (*Finding, string) {
 		f.Summary += " since the pods were replaced"
 		f.doubt(Medium, "the workload's revisions were not seen, so what changed is unknown")
 	}
-	if c.workChanged(slowed) {
-		// Far beyond the baseline's load a cost curve bends, but it does not leap.
-		if slices.ContainsFunc(slowed, func(s speed) bool { return s.atLeast.Below(largeShift) }) {
-			f.doubt(Low, "the work changed too, and the cost of a step was learnt on other work")
-		} else {
-			f.doubt(Medium, "the work changed too")
-		}
-	}
+	c.doubtStepCost(f, slowed)
 	if len(c.blame(lowered(evidence.LeverCPU), raised(evidence.LeverSpeculation))) > 0 {
 		f.weak = true
 		f.doubt(Medium, "the same rollout changed the CPU limit or speculation")

@@ -31,28 +31,6 @@ func assessSlowReplica(c *incident) (*Finding, string) {
 	if slices.ContainsFunc(slowed, func(s speed) bool { return len(s.pod.GPUs) == 0 }) {
 		f.doubt(Medium, "without GPU metrics, throttling, a bad link and a neighbour look alike")
 	}
-	if c.workChanged(slowed) {
-		f.explains = nil
-		f.doubt(Low, "its work changed too, and the cost of a step was learnt on other work")
-	}
+	c.doubtStepCost(f, slowed)
 	return f, ""
-}
-
-// workChanged reports that these replicas do work unlike the baseline's, for which the learnt cost may not hold.
-func (c *incident) workChanged(speeds []speed) bool {
-	var engines []*engine
-	for _, s := range speeds {
-		engines = append(engines, s.engine)
-	}
-	each := func(v view) Value { return v.admitted().Over(v.replicas()) }
-	reference := c.before
-	if !c.compared {
-		reference = c.reference(c.speeds)
-	}
-	hits := c.shiftOf(view.prefixHitShare)
-	return c.demandGrew() || c.now.preempting() && !c.lengthsUsual() || compare(reference, c.now.only(engines...), each).rose(largeShift) || hits.before.Minus(hits.now).Above(standingQueueShare)
-}
-
-func (c *incident) lengthsUsual() bool {
-	return !c.prompts.rose(demandShift) && !c.outputs.rose(demandShift)
 }

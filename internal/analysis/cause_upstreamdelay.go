@@ -43,10 +43,13 @@ func assessUpstreamDelay(c *incident) (*Finding, string) {
 			c.meanSeen("inside the engine it takes", evidence.E2E),
 		},
 	}
-	if c.now.queued() || c.now.failureShare().AtLeast(failureShare) {
-		// The two means then cover different requests, and a gateway holds requests back because the engine is full.
-		f.weak = c.now.queued()
-		f.doubt(Medium, "the engine has a queue, or loses requests, as well")
+	if c.now.queued() && c.now.gatewayMean(evidence.GatewayQueueTime).Over(outside.now).AtLeast(stageShare) {
+		f.weak = true
+		f.doubt(Medium, "the engine has a queue as well, and the gateway may hold requests back because it is full")
+	}
+	if c.now.failureShare().AtLeast(failureShare) {
+		f.weak = f.weak || c.now.queued()
+		f.doubt(Medium, "many requests fail, so the gateway's mean and the engine's may cover different requests")
 	}
 	return f, ""
 }

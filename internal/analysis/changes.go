@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,19 +12,17 @@ import (
 
 // suspectChanges returns the changes that the baseline was without or, where no beginning was seen, those made shortly before the data.
 func (c *incident) suspectChanges() []evidence.Change {
-	when := span{c.g.data.from - recentChange.Milliseconds(), c.g.data.from + rolloutLag.Milliseconds()}
+	when := span{c.g.data.from - recentChange.Milliseconds(), c.g.data.from + c.g.interval}
 	switch {
 	case c.compared && !c.before.sinceStart:
 		// A change early in the baseline had time to show there, and did not.
 		when = span{max(c.before.from, c.before.to-rolloutLag.Milliseconds()), c.window.to}
 	case c.g.data.seconds() < shortHistory.Seconds() || len(c.restarts) > 0:
 		when.to = max(c.window.to, c.g.ev.Now.UnixMilli())
-	default:
-		when.to = c.g.data.from + c.g.interval
 	}
 	var suspects []evidence.Change
 	for _, r := range c.g.ev.Revisions {
-		if when.holds(r.At) && (r.Role == "" || r.Role == c.g.role) && c.ranIn(r) {
+		if at := c.g.tookEffect(r); when.from <= at && at <= when.to && (r.Role == "" || r.Role == c.g.role) && c.ranIn(r) {
 			for _, change := range r.Changes {
 				change.At, change.Revision = r.At, r.Number
 				suspects = append(suspects, change)
@@ -36,6 +35,31 @@ func (c *incident) suspectChanges() []evidence.Change {
 		}
 	}
 	return netChanges(suspects)
+}
+
+// tookEffect returns when a revision's first pod began to serve. Loading a model takes minutes, so that is well after the rollout began.
+func (g *group) tookEffect(r evidence.Revision) int64 {
+	first := int64(math.MaxInt64)
+	for _, e := range g.engines {
+		if e.pod.Revision == r.Name && e.life.from >= r.At.UnixMilli()-g.interval {
+			first = min(first, e.life.from)
+		}
+	}
+	if first <= g.data.from || first == math.MaxInt64 {
+		return r.At.UnixMilli()
+	}
+	return first
+}
+
+// firstEffect returns when the earliest of the changes took effect, or 0.
+func (g *group) firstEffect(changes []evidence.Change) int64 {
+	at := earliest(changes)
+	for _, r := range g.ev.Revisions {
+		if !at.IsZero() && r.At.Equal(at) {
+			return g.tookEffect(r)
+		}
+	}
+	return max(0, at.UnixMilli())
 }
 
 // ranIn reports whether this revision or a later one had a pod. One that never started changed nothing.

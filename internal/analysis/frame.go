@@ -44,8 +44,8 @@ func chooseFrame(g *group, q Question) frame {
 		window.from = f.defaultStart(g, q, span{max(searched.from, given.to), asked.to})
 	}
 	f.window, f.now, f.baseline = g.over(window), g.over(window), g.over(given)
-	if f.onset == 0 && f.episode.rose(perceptibleRise) && f.episode.to >= window.to && len(q.Objectives) > 0 {
-		// Too small to raise an alarm by itself, but the best account of where a missed objective began.
+	if f.onset == 0 && f.episode.rose(perceptibleRise) && window.to-f.episode.to <= staleScrapes*g.interval {
+		// Too small to raise an alarm by itself, but the best account of where trouble began, should there be any.
 		f.onset = f.episode.onset
 	}
 	if given.empty() {
@@ -54,6 +54,16 @@ func chooseFrame(g *group, q Question) frame {
 	if trouble := f.episode.clip(window); f.onset > 0 && f.episode.rose(perceptibleRise) && !trouble.empty() {
 		f.now = g.over(trouble)
 	}
+	return f
+}
+
+// withoutOnset is the frame of a service that was slow for as long as there is data.
+func (f frame) withoutOnset(q Question) frame {
+	g := f.window.g
+	if q.Window.Start.IsZero() && q.Baseline.Start.IsZero() && f.onset > 0 {
+		f.window.from, f.baseline = max(g.data.from, f.window.to-longestBaseline.Milliseconds()), g.over(span{})
+	}
+	f.now, f.episode = f.window, episode{}
 	return f
 }
 
@@ -96,7 +106,7 @@ func (f frame) steadyBaseline(g *group, earliest int64) view {
 		end = f.onset
 	}
 	for _, r := range g.ev.Revisions {
-		if at := r.At.UnixMilli(); f.onset > 0 && at < end && end-at < rolloutLag.Milliseconds() && g.over(span{earliest, at}).firstTokens() >= 2*minRequests {
+		if at := g.tookEffect(r); f.onset > 0 && at < end && end-at < rolloutLag.Milliseconds() && g.over(span{earliest, at}).firstTokens() >= 2*minRequests {
 			end = at
 		}
 	}

@@ -29,8 +29,9 @@ type incident struct {
 	bestDevice map[deviceGauge]Value
 }
 
-func newIncident(g *group, q Question) *incident {
-	c := &incident{g: g, frame: chooseFrame(g, q), bestDevice: map[deviceGauge]Value{}}
+func newIncident(f frame, q Question, mayCompare bool) *incident {
+	g := f.window.g
+	c := &incident{g: g, frame: f, bestDevice: map[deviceGauge]Value{}}
 	c.objectives = c.window.judgeObjectives(q.Objectives)
 	c.stalls, c.restarts, c.failing = c.window.stalls(), c.window.restarts(), c.window.failing(c.baseline)
 	if c.worse = worstWorsening(c.baseline, c.window); c.now.span != c.window.span {
@@ -40,10 +41,10 @@ func newIncident(g *group, q Question) *incident {
 	}
 
 	c.before = g.over(span{})
-	if c.compared = c.baselineWasBetter(q); c.compared {
+	if c.compared = mayCompare && c.baselineWasBetter(q); c.compared {
 		c.before = c.baseline
 	} else {
-		c.onset, c.now = c.g.firstBreakdown(c.window.span), c.window
+		c.onset, c.now = g.firstBreakdown(c.window.span), c.window
 	}
 	c.arrivals = compare(c.before, c.now, view.offered)
 	c.prompts = compare(c.before, c.now, view.promptLength)
@@ -69,6 +70,20 @@ func (c *incident) baselineWasBetter(q Question) bool {
 		}
 	}
 	return !c.missed("") && c.worse.rose(perceptibleRise)
+}
+
+// alwaysSlow reports that nothing clearly moved, and that the baseline had the same trouble, only less of it.
+func (c *incident) alwaysSlow(q Question, findings []Finding) bool {
+	if !c.compared || len(findings) > 0 && findings[0].standing() == 0 {
+		return false
+	}
+	earlier := c.baseline.judgeObjectives(q.Objectives)
+	for i, r := range c.objectives {
+		if r.Outcome == Missed && earlier[i].Outcome != Missed {
+			return false
+		}
+	}
+	return c.missed("") || c.baseline.queued() && c.window.queued()
 }
 
 // missed reports a missed objective on the metric or, given "", on any.
@@ -99,19 +114,18 @@ func (v view) queued() bool {
 		v.queueTime().Over(v.mean(evidence.TTFT)).AtLeast(2.0/3) && v.peak(evidence.Waiting).Above(0)
 }
 
-// standingQueue reports a queue that is both long and nearly always there.
+// standingQueue reports a queue that is long, and there in each third of the time.
 func (v view) standingQueue() bool {
-	var samples, withQueue int
-	for _, e := range v.engines {
-		for _, waiting := range v.samples(e.Series[evidence.Waiting]).V {
-			samples++
-			if waiting > 0 {
-				withQueue++
-			}
+	const parts = 3
+	if v.g.ev.Undated || !v.waitingShare().AtLeast(standingQueueShare) || v.to-v.from < parts*v.g.interval {
+		return false
+	}
+	for i := range int64(parts) {
+		if !v.during(span{v.from + (v.to-v.from)*i/parts, v.from + (v.to-v.from)*(i+1)/parts}).queued() {
+			return false
 		}
 	}
-	return !v.g.ev.Undated && samples > minBaselineBins && float64(withQueue) >= mostOfTheTime*float64(samples) &&
-		v.waitingShare().AtLeast(standingQueueShare)
+	return true
 }
 
 // demandGrew reports that requests became clearly more or longer.

@@ -2,17 +2,27 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
 // latency is one way in which requests can be slow.
 type latency struct {
-	metric  Metric
+	metric Metric
+	// name says what measure measures.
+	name    string
 	measure func(view) Value
+	// tail marks a measure that a few requests can move. It never raises an alarm unless a fault explains it.
+	tail bool
 }
 
-var latencies = []latency{{TTFT, meanOf(evidence.TTFT)}, {ITL, view.tokenTime}, {E2E, view.outerE2E}}
+var (
+	// engineLatencies can be measured on one replica; latencies also hold what only the fleet has, the gateway's time.
+	engineLatencies = []latency{{TTFT, "mean TTFT", meanOf(evidence.TTFT), false}, {ITL, "mean ITL", view.tokenTime, false}}
+	latencies       = append(slices.Clip(engineLatencies), latency{E2E, "mean E2E", view.outerE2E, false})
+	pauses          = latency{ITL, "a typical pause", view.pause, true}
+)
 
 // episode is a time in which a latency stood above its earlier level.
 type episode struct {
@@ -81,10 +91,9 @@ func (v view) subjects() []view {
 	return subjects
 }
 
-// latenciesOf leaves out, for one of several replicas, what only the fleet has: the gateway's time.
 func (v view) latenciesOf() []latency {
 	if len(v.engines) < len(v.g.engines) {
-		return latencies[:2]
+		return engineLatencies
 	}
 	return latencies
 }
@@ -115,6 +124,11 @@ func worstEpisode(v view) episode {
 			if e.outranks(worst.worsening) {
 				worst = e
 			}
+		}
+	}
+	if !worst.noticeable {
+		if e := episodeIn(v, v.bins(), pauses); e.noticeable {
+			return e
 		}
 	}
 	// A queue forms late; the first sign of the same trouble may be in another latency.
@@ -153,6 +167,9 @@ func worstWorsening(before, now view) worsening {
 			}
 		}
 	}
+	if w := judgeWorsening(before, now, pauses); w.noticeable && !worst.noticeable {
+		return w
+	}
 	return worst
 }
 
@@ -168,11 +185,16 @@ func judgeWorsening(before, now view, l latency) worsening {
 	if !before.sinceStart && math.Log(w.ratio().V) < baselineSwings*scatter(logarithms(before.bins(), l.measure)) {
 		return w
 	}
-	if now.seconds() >= sustained.Seconds() {
+	switch lasts := now.seconds() >= sustained.Seconds(); {
+	case l.tail:
+		w.noticeable = lasts && w.ratio().AtLeast(clearRise)
+	case lasts:
 		w.noticeable, w.clear = true, w.ratio().AtLeast(clearRise)
-	} else {
-		w.clear = w.ratio().AtLeast(briefRise)
-		w.noticeable = w.clear || w.ratio().AtLeast(clearRise) && now.to >= now.g.data.to
+	default:
+		// A few long prompts that meet make first tokens late for a moment. Past trouble of that kind must have left a queue.
+		ongoing := now.to >= now.g.data.to
+		w.clear = w.ratio().AtLeast(briefRise) && (ongoing || l.metric != TTFT || now.waitingShare().AtLeast(queueShare))
+		w.noticeable = w.clear || w.ratio().AtLeast(clearRise) && ongoing
 	}
 	return w
 }

@@ -84,8 +84,8 @@ func (c *incident) complete(f Finding, r rule) Finding {
 	f.RefutedIf, f.NextTest = r.guide.RefutedIf, cmp.Or(f.NextTest, r.guide.NextTest)
 	f.Mitigations = slices.Clone(r.guide.Mitigations)
 	f.Summary += since(f.Changes)
-	if at := earliest(f.Changes); !at.IsZero() && c.compared && !c.before.sinceStart {
-		f.since = at.UnixMilli()
+	if at := c.g.firstEffect(f.Changes); at > 0 && c.compared && !c.before.sinceStart {
+		f.since = at
 	}
 	blank := func(o Observation) bool { return o.Text == "" }
 	f.For, f.Against = slices.DeleteFunc(f.For, blank), slices.DeleteFunc(f.Against, blank)
@@ -95,16 +95,33 @@ func (c *incident) complete(f Finding, r rule) Finding {
 	return f
 }
 
-// foldConsequences moves a finding under the one that explains it. One with a guilty change of its own always stands.
+// causalOrder lists the consequences that are worth telling, each before those that it leads to. The others restate their cause.
+var causalOrder = []Cause{
+	EngineStall, EngineCrash, ProbeFailure, ReplicaLoss, HotReplica, RetryStorm, LongPrompts, LongOutputs,
+	DecodePressure, KVCachePressure, AdmissionLimit, PrefixCacheLoss,
+}
+
+// foldConsequences moves a finding under the one that explains it. One that rests on a guilty change of its own always stands.
 func foldConsequences(findings []Finding) []Finding {
+	effects := map[Cause][]Finding{}
 	for i := len(findings) - 1; i >= 0; i-- {
 		effect := findings[i]
 		j := slices.IndexFunc(findings, func(f Finding) bool {
-			return slices.Contains(f.explains, effect.Cause) && f.standing() <= effect.standing() && (len(effect.Changes) == 0 || len(f.Changes) > 0 && f.Changes[0] == effect.Changes[0])
+			ownChange := len(effect.Changes) > 0 && !effect.weak && !slices.Contains(f.Changes, effect.Changes[0])
+			return f.Cause != effect.Cause && slices.Contains(f.explains, effect.Cause) && f.standing() <= effect.standing() && !ownChange
 		})
-		if j >= 0 && j != i {
-			findings[j].Consequences = slices.Concat([]string{effect.Summary}, effect.Consequences, findings[j].Consequences)
+		if j >= 0 {
+			effects[findings[j].Cause] = slices.Concat(effects[findings[j].Cause], effects[effect.Cause], []Finding{effect})
 			findings = slices.Delete(findings, i, i+1)
+		}
+	}
+	for i := range findings {
+		for _, cause := range causalOrder {
+			for _, effect := range effects[findings[i].Cause] {
+				if effect.Cause == cause {
+					findings[i].Consequences = append(findings[i].Consequences, effect.Summary)
+				}
+			}
 		}
 	}
 	return findings

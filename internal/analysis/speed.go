@@ -14,7 +14,7 @@ type speed struct {
 	slowdown
 	// slowed is true where the same work takes longer beyond doubt.
 	slowed bool
-	// suffers is true where its requests are slower, for whatever reason, and more so than its siblings'.
+	// suffers is true where its requests are slower, for whatever reason, than before or, with no baseline, than its siblings'.
 	suffers bool
 }
 
@@ -42,6 +42,7 @@ func (c *incident) measureSpeeds() []speed {
 		}
 		s.slowed = s.atLeast.AtLeast(slower) && s.likely.AtLeast(perceptibleRise)
 	}
+	c.markSlowPrefill(speeds)
 	c.markSufferers(speeds)
 	return speeds
 }
@@ -76,8 +77,34 @@ func (c *incident) plainSlowdown(e *engine) slowdown {
 	return slowdown{gaps, gaps.Scale(1 / largeShift)}
 }
 
+// markSlowPrefill finds a replica whose prefill alone is slow, as behind a bad link. Prefill is too small a part
+// of the mean step for the cost model to be sure of it, but siblings with the same load are a fair yardstick.
+func (c *incident) markSlowPrefill(speeds []speed) {
+	if len(speeds) < 2 {
+		return
+	}
+	pace := func(v view) Value { return v.mean(evidence.PrefillTime).Over(v.mean(evidence.PromptLength)) }
+	paces, loads := make([]float64, len(speeds)), make([]float64, len(speeds))
+	for i, s := range speeds {
+		paces[i], loads[i] = pace(c.now.only(s.engine)).Or(0), c.now.only(s.engine).admitted().Or(0)
+	}
+	typicalPace, typicalLoad := lowerMedian(paces), lowerMedian(loads)
+	for i := range speeds {
+		s, n := &speeds[i], c.now.only(speeds[i].engine).firstTokens()
+		standsOut := shift{evidence.Of(typicalPace), evidence.Of(paces[i]), n, n}.rose(noticeableRise)
+		if standsOut && loads[i] <= demandShift*typicalLoad && s.likely.AtLeast(slower) && s.atLeast.AtLeast(1) {
+			s.slowed = true
+		}
+	}
+}
+
+// lowerMedian makes the better of two replicas the yardstick.
+func lowerMedian(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
+}
+
 func (c *incident) markSufferers(speeds []speed) {
-	for _, l := range latencies[:2] {
+	for _, l := range engineLatencies {
 		means := make([]float64, len(speeds))
 		for i, s := range speeds {
 			means[i] = l.measure(c.now.only(s.engine)).Or(0)
@@ -85,8 +112,7 @@ func (c *incident) markSufferers(speeds []speed) {
 		if len(means) == 0 {
 			return
 		}
-		// The lower median, so that of two replicas the better one is the yardstick.
-		typical := slices.Sorted(slices.Values(means))[(len(means)-1)/2]
+		typical := lowerMedian(means)
 		for i := range speeds {
 			standsOut := means[i] >= perceptibleRise*typical && typical > 0
 			rose := evidence.Of(means[i]).Over(l.measure(c.before)).AtLeast(perceptibleRise)
@@ -138,4 +164,26 @@ func (c *incident) notSlower() string {
 		return fmt.Sprintf("the same work takes as long as before (%s)", times(worst))
 	}
 	return ""
+}
+
+// doubtStepCost lowers the confidence in a slowdown where the replicas do work unlike that on which the cost was learnt.
+func (c *incident) doubtStepCost(f *Finding, slowed []speed) {
+	var engines []*engine
+	for _, s := range slowed {
+		engines = append(engines, s.engine)
+	}
+	now := c.now.only(engines...)
+	each := func(v view) Value { return v.admitted().Over(v.replicas()) }
+	hits := c.shiftOf(view.prefixHitShare)
+	lostHits := hits.before.Minus(hits.now).Above(queueShare)
+	if !c.demandGrew() && !lostHits && !compare(c.reference(c.speeds), now, each).rose(largeShift) {
+		return
+	}
+	// Far beyond the load that was seen a cost curve bends, but it does not leap. With the hit rate distorted, the work itself is unknown.
+	if worstSlowdown(slowed).Below(noticeableRise) || now.prefixHitsDistorted() && !worstSlowdown(slowed).AtLeast(clearRise) {
+		f.explains = nil
+		f.doubt(Low, "the work changed too, and the cost of a step was learnt on other work")
+		return
+	}
+	f.doubt(Medium, "the work changed too, so the size of the slowdown is less certain")
 }

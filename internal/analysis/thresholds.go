@@ -43,7 +43,7 @@ const (
 	longestBaseline = 30 * time.Minute
 	// steadyBaseline is the calm that must follow earlier trouble for later trouble to count as a new incident.
 	steadyBaseline = 5 * time.Minute
-	// rolloutLag is how long a bad rollout can take to show: pods must start and queues must fill.
+	// rolloutLag is how long bad pods can serve before it shows: caches and queues must fill first.
 	rolloutLag = 4 * time.Minute
 	// recentChange is how long before the data begins a change is still a suspect, where no onset was seen.
 	recentChange = time.Hour
@@ -56,7 +56,7 @@ const (
 	// noticeableRise counts as trouble only if a fault explains it: batching alone adds this much as traffic grows.
 	noticeableRise = 1.4
 	// clearRise counts as trouble whatever the reason, if it lasts.
-	clearRise = 2.5
+	clearRise = 2
 	// briefRise counts as trouble even if it does not last. Harmless bursts triple the wait for a moment.
 	briefRise = 4
 	// sustained is longer than the bursts of ordinary traffic.

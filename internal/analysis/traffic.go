@@ -41,17 +41,34 @@ func (v view) tokenTime() Value {
 	return v.mean(evidence.ITL)
 }
 
-// prefixHitShare is 0, not unknown, where prompts came and the cache was never asked.
+// prefixHitShare weighs each engine by its requests: one with caching off makes no queries, and must count as 0.
 func (v view) prefixHitShare() Value {
-	queries := v.total(counted(evidence.PrefixQueries))
-	if queries.Known && queries.V == 0 && v.firstTokens() > 0 {
-		return evidence.Of(0)
+	var hits, requests float64
+	for _, e := range v.engines {
+		own := v.only(e)
+		queries := own.total(counted(evidence.PrefixQueries))
+		share := own.total(counted(evidence.PrefixHits)).Over(queries).Else(own.perEngine(evidence.PrefixHitShare))
+		if queries.Known && queries.V == 0 || e.PrefixCaching == evidence.Off {
+			share = evidence.Of(0)
+		}
+		if weight := own.total(observations(evidence.TTFT)).Or(1); share.AtLeast(0) {
+			hits, requests = hits+share.V*weight, requests+weight
+		}
 	}
-	share := v.total(counted(evidence.PrefixHits)).Over(queries).Else(v.perEngine(evidence.PrefixHitShare))
-	if share.Below(0) {
-		return Value{}
+	return evidence.Of(hits / requests)
+}
+
+// pause is the gap that a reader meets at a random moment. Long gaps weigh by their length, so it shows rare stalls that the mean hides.
+func (v view) pause() Value {
+	var squares, sum float64
+	for _, part := range v.distribution(evidence.ITL).Parts {
+		var below, low float64
+		for i, high := range part.Bounds {
+			n, middle := part.Counts[i]-below, (low+high)/2
+			squares, sum, below, low = squares+n*middle*middle, sum+n*middle, part.Counts[i], high
+		}
 	}
-	return share
+	return evidence.Of(squares / sum)
 }
 
 // prefixHitsDistorted reports that waiting and preempted requests were looked up again and again, as older releases do.

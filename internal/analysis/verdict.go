@@ -56,13 +56,13 @@ func (c *incident) whyDegraded(findings []Finding) string {
 		return "Requests fail or never finish: " + compare(c.baseline, c.window, view.failureShare).text(percent) + " of them."
 	case len(c.objectives) > 0:
 		return ""
-	case c.worse.clear, c.worse.noticeable && explained && !slices.Contains(ordinaryLoad, findings[0].Cause):
+	case c.worse.clear, c.worse.noticeable && explained && (len(findings[0].Changes) > 0 || !c.worse.tail && !slices.Contains(ordinaryLoad, findings[0].Cause)):
 		where := ""
 		if c.worse.engine != nil {
 			where = " on " + c.worse.engine.label()
 		}
-		return fmt.Sprintf("%s%s: mean %s %s.", headlines[c.worse.metric], where, c.worse.metric, c.worse.text(duration))
-	case c.window.standingQueue() || c.g.fromLogs && c.logged(evidence.LogSlotsFull) && c.window.queued():
+		return fmt.Sprintf("%s%s: %s %s.", headlines[c.worse.metric], where, c.worse.name, c.worse.text(duration))
+	case c.window.standingQueue() || c.g.fromLogs && (c.logged(evidence.LogSlotsFull) || c.logged(evidence.LogKVCacheFull)) && c.window.queued():
 		return fmt.Sprintf("First tokens are late: %s of the requests in the engine are waiting.", percent(c.window.waitingShare()))
 	}
 	return ""
