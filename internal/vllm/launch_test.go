@@ -15,11 +15,11 @@ import (
 )
 
 // podOf makes a pod of one container, given as YAML, with the ConfigMap "cm" mounted at /cm.
-func podOf(t testing.TB, container string, data map[string]string) Pod {
-	t.Helper()
+func podOf(tb testing.TB, container string, data map[string]string) Pod {
+	tb.Helper()
 	c := corev1.Container{Name: "vllm", Image: "vllm/vllm-openai:v0.11.0", VolumeMounts: []corev1.VolumeMount{{Name: "v", MountPath: "/cm"}}}
 	if err := yaml.UnmarshalStrict([]byte("{"+container+"}"), &c); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	volume := corev1.Volume{Name: "v"}
 	volume.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "cm"}}
@@ -29,9 +29,9 @@ func podOf(t testing.TB, container string, data map[string]string) Pod {
 	}
 }
 
-func scriptPod(t testing.TB, script string) Pod {
-	t.Helper()
-	pod := podOf(t, `command: [bash, -c], env: [{name: "N", value: "7"}, {name: S, valueFrom: {secretKeyRef: {key: k}}}]`,
+func scriptPod(tb testing.TB, script string) Pod {
+	tb.Helper()
+	pod := podOf(tb, `command: [bash, -c], env: [{name: "N", value: "7"}, {name: S, valueFrom: {secretKeyRef: {key: k}}}]`,
 		map[string]string{"run.sh": `vllm serve m --seed "$1"`, "vars": "SEED=5"})
 	pod.Spec.Containers[0].Args = []string{script}
 	return pod

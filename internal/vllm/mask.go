@@ -33,7 +33,7 @@ func isSecretName(name string) bool { return secretName.MatchString(name) }
 
 // isSecretFlag also covers abbreviations that are too short to be told apart.
 func isSecretFlag(name string) bool {
-	return isSecretName(name) || strings.HasPrefix("api-key", name) || strings.HasPrefix("hf-token", name)
+	return isSecretName(name) || slices.ContainsFunc([]string{"api-key", "hf-token"}, func(long string) bool { return strings.HasPrefix(long, name) })
 }
 
 // secrets are the values known to be secret in one container, which are masked wherever else they turn up.

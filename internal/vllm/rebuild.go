@@ -14,7 +14,7 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
-// NoteAnnotation, on a rebuilt pod or template, holds what its container cannot say about the original.
+// NoteAnnotation holds what the container of a rebuilt pod or template cannot say about the original.
 const NoteAnnotation = "whyslow.dev/launch"
 
 type note struct {
@@ -65,7 +65,7 @@ func (b *Rebuilder) Rebuild(s *Spec) (corev1.Container, string) {
 			if !slices.Contains(b.variants[field], d.Fingerprint) {
 				put(&b.variants, field, append(b.variants[field], d.Fingerprint))
 			}
-			d.Fingerprint = uint64(slices.Index(b.variants[field], d.Fingerprint) + 1) //nolint:gosec // It was just added.
+			d.Fingerprint = uint64(slices.Index(b.variants[field], d.Fingerprint) + 1)
 		}
 		put(&n.Details, field, d)
 	}
@@ -99,7 +99,6 @@ func resourceList(resources map[string]string, prefix string) corev1.ResourceLis
 	return list
 }
 
-//nolint:gosec // The numbers came from int32 fields.
 func rebuildProbe(p *evidence.Probe, port int) *corev1.Probe {
 	if p == nil {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -86,6 +87,9 @@ func ParseObjects(data []byte) (*Objects, error) {
 
 // withoutContent cuts an error off where it would begin to quote the file, which may hold secrets.
 func withoutContent(err error) string {
+	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
+		return "a time is not written like 2026-10-01T10:00:00Z"
+	}
 	message := strings.TrimPrefix(err.Error(), "error converting YAML to JSON: ")
 	for _, quote := range []string{"`", `"`, "map[", "[]interface", "separator: ", "anchor '"} {
 		message, _, _ = strings.Cut(message, quote)
@@ -120,6 +124,8 @@ func (o *Objects) add(raw []byte, implied metav1.TypeMeta, depth int) error {
 		return nil
 	case item.Kind == "Secret":
 		return nil
+	case item.Name == "" && kindNamed(item.APIVersion, item.Kind) != nil:
+		return fmt.Errorf("a %s has no metadata.name", item.Kind)
 	}
 	name := savedName{item.GroupVersionKind().GroupKind(), client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
 	if implied.Kind != "" {

@@ -48,10 +48,12 @@ func getObject[Spec any](ctx context.Context, r *reader, kind schema.GroupVersio
 	if err := r.Get(ctx, r.key(name), &u); err != nil {
 		return out, err
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &out); err != nil {
-		return out, invalidObjects("%s %q is not valid: %v", kind.Kind, name, err)
+	raw, err := u.MarshalJSON()
+	if err != nil {
+		return out, err
 	}
-	return out, nil
+	err = decode(raw, &out, kind.GroupKind())
+	return out, err
 }
 
 // listOptional lists a kind that the cluster may lack or forbid. What is lost without it goes into the limits.

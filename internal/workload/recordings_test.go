@@ -15,8 +15,8 @@ import (
 
 const incidents = "../../../shared/incidents"
 
-func readSaved(t testing.TB, data []byte, ref Ref) (*Workload, error) {
-	t.Helper()
+func readSaved(tb testing.TB, data []byte, ref Ref) (*Workload, error) {
+	tb.Helper()
 	objects, err := ParseObjects(data)
 	if err != nil {
 		return nil, err
@@ -24,14 +24,14 @@ func readSaved(t testing.TB, data []byte, ref Ref) (*Workload, error) {
 	if ref, err = objects.Target(ref); err != nil {
 		return nil, err
 	}
-	return Read(t.Context(), objects, ref)
+	return Read(tb.Context(), objects, ref)
 }
 
-func mustRead(t testing.TB, data []byte, ref Ref) *Workload {
-	t.Helper()
-	w, err := readSaved(t, data, ref)
+func mustRead(tb testing.TB, data []byte, ref Ref) *Workload {
+	tb.Helper()
+	w, err := readSaved(tb, data, ref)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return w
 }
@@ -90,11 +90,11 @@ func TestRecordedIncidents(t *testing.T) {
 	}
 }
 
-func readFile(t testing.TB, name string) []byte {
-	t.Helper()
+func readFile(tb testing.TB, name string) []byte {
+	tb.Helper()
 	data, err := os.ReadFile(name)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return data
 }

@@ -80,8 +80,8 @@ event Scaled 10:23:00 1 5 4`
 	checkMasked(t, w, "PRIVATE", "127.0.0.2")
 }
 
-func selecting(key, value string) Ref {
-	return Ref{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{key: value}}}
+func selectingModel(name string) Ref {
+	return Ref{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"model": name}}}
 }
 
 func TestOtherKinds(t *testing.T) {
@@ -104,7 +104,7 @@ LeaderWorkerSet big 1 0
 pod big-0 big-h-1
 pod big-0-1 big-h-1 worker
 revision 1 big-h-1`, "big-3-2", "big-v2-0"},
-		"two roles and a router": {selecting("model", "m"), `
+		"two roles and a router": {selectingModel("m"), `
 Selector model=m 3 0
 pod dec-bbbbbbbbb-22222 dec-bbbbbbbbb decode
 pod pre-0 pre-new prefill
@@ -112,7 +112,7 @@ revision 1 pre-old prefill 08:00:00
 revision 7 dec-bbbbbbbbb decode 09:00:00
 revision 2 pre-new prefill 10:00:00
 change 10:00:00 --max-num-seqs 64>4 Sequences Lowered`, "pre-1", "router"},
-		"bare pods": {selecting("model", "k"), `
+		"bare pods": {selectingModel("k"), `
 Selector model=k 0 0
 pod model-k-h-bcdfg`, "model-k-h-22222", "model-k-h-v2-22222"},
 	} {
@@ -162,13 +162,15 @@ func TestProblems(t *testing.T) {
 		{kinds, Ref{Name: "pre", Namespace: "other"}, "TargetNotFound", `namespace "other"`},
 		{kinds, Ref{Kind: "InferenceService", Name: "x"}, "InvalidTarget", "select its pods"},
 		{kinds, Ref{Name: "pre", Container: "x"}, "ContainerNotFound", "one of vllm"},
-		{kinds, selecting("model", "none"), "TargetNotFound", "model=none"},
+		{kinds, selectingModel("none"), "TargetNotFound", "model=none"},
 		{kinds, Ref{Selector: &metav1.LabelSelector{}}, "InvalidTarget", "empty"},
 		{"", Ref{}, "TargetNotFound", "hold no Deployment"},
 		{"NAME READY\nPRIVATE 1/1", Ref{}, "InvalidObjects", "-o yaml"},
 		{"kind: List\nitems: [{a: *PRIVATE}]", Ref{}, "InvalidObjects", "document 1"},
 		{"apiVersion: v1\nkind: Pod\n  x: PRIVATE", Ref{}, "InvalidObjects", "line 3"},
-		{strings.Replace(kinds, "replicas: 2", "replicas: PRIVATE", 1), Ref{Name: "dec"}, "InvalidObjects", `Rollout "dec"`},
+		{strings.Replace(kinds, "replicas: 2", "replicas: PRIVATE", 1), Ref{Name: "dec"}, "InvalidObjects", "spec.replicas"},
+		{"{apiVersion: v1, kind: Pod, metadata: {name: a, creationTimestamp: 2026-10-01 10:00 PRIVATE}}", Ref{}, "InvalidObjects", "2026-10-01T10:00:00Z"},
+		{"{apiVersion: apps/v1, kind: Deployment}", Ref{}, "InvalidObjects", "metadata.name"},
 	} {
 		_, err := readSaved(t, []byte(c.objects), c.ref)
 		problem, ok := errors.AsType[*evidence.Problem](err)
@@ -179,7 +181,7 @@ func TestProblems(t *testing.T) {
 }
 
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
-	data, ref := readFile(t, "testdata/kinds.yaml"), selecting("model", "m")
+	data, ref := readFile(t, "testdata/kinds.yaml"), selectingModel("m")
 	asJSON, err := yaml.YAMLToJSON(data)
 	if err != nil {
 		t.Fatal(err)

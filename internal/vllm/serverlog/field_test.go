@@ -53,15 +53,7 @@ func TestFieldSamples(t *testing.T) {
 				t.Error("not taken for a log")
 			}
 			log := mustParse(t, string(data))
-			stats := [][]*float64{}
-			for _, s := range log.Stats {
-				row := []*float64{nil, &s.PromptRate, &s.GenerationRate, &s.Running, &s.Waiting, new(math.Round(s.KVUsage*1000) / 10)}
-				if index, err := strconv.ParseFloat(s.Engine, 64); err == nil {
-					row[0] = &index
-				}
-				stats = append(stats, row)
-			}
-			if diff := cmp.Diff(sample.Stats, stats); diff != "" {
+			if diff := cmp.Diff(sample.Stats, rows(log)); diff != "" {
 				t.Errorf("stats (-want +got):\n%s", diff)
 			}
 			if got := signals(log); sample.Signals != nil && !slices.Equal(got, slices.Sorted(slices.Values(sample.Signals))) {
@@ -80,6 +72,19 @@ func TestFieldSamples(t *testing.T) {
 			checkRebuilt(t, log, sample.Redact...)
 		})
 	}
+}
+
+// rows gives the stats lines as expected.yaml writes them.
+func rows(log *evidence.Log) [][]*float64 {
+	stats := [][]*float64{}
+	for _, s := range log.Stats {
+		row := []*float64{nil, &s.PromptRate, &s.GenerationRate, &s.Running, &s.Waiting, new(math.Round(s.KVUsage*1000) / 10)}
+		if index, err := strconv.ParseFloat(s.Engine, 64); err == nil {
+			row[0] = &index
+		}
+		stats = append(stats, row)
+	}
+	return stats
 }
 
 func holds(log *evidence.Log, fact string, want any) bool {

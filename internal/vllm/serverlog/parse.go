@@ -35,13 +35,14 @@ type parser struct {
 	stated            evidence.Settings
 	accepted, drafted float64
 	shuttingDown      bool
+	runtimeStamps     bool
 }
 
 // Parse reads a log. The kubelet's timestamps are used where there are any. vLLM's own have no year and no zone:
 // they are read as UTC, in the year that puts them closest to near. A log in which nothing is recognised is not an error.
 func Parse(r io.Reader, near time.Time) (*evidence.Log, error) {
 	p := parser{near: near}
-	lines := bufio.NewReaderSize(textfile.NewReader(r), maxLine)
+	lines := bufio.NewReaderSize(returnsAsBreaks{textfile.NewReader(r)}, maxLine)
 	for size, continued := 0, false; ; {
 		chunk, more, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
@@ -70,17 +71,32 @@ func Looks(head []byte) bool {
 	return false
 }
 
+// returnsAsBreaks ends a line at a carriage return, after which a progress bar redraws itself or a message follows.
+type returnsAsBreaks struct{ io.Reader }
+
+func (r returnsAsBreaks) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for rest := p[:n]; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			return n, err
+		}
+		rest[i], rest = '\n', rest[i+1:]
+	}
+}
+
 func (p *parser) read(raw string) {
-	stamped, rest := cutRuntimeStamp(raw)
-	// A progress bar redraws itself after a carriage return, and a message may follow it.
-	for part := range strings.SplitSeq(rest, "\r") {
-		l := splitLine(part)
-		if at := cmp.Or(stamped, l.time(p.near)); !at.IsZero() {
-			p.log.First, p.log.Last, p.near = cmp.Or(p.log.First, at), at, at
-		}
-		if m := l.message; m != "" && !p.readAccess(m) && !p.readStats(m) && !p.readStartup(m) && !p.readEvent(m) {
-			p.log.Unrecognised += omitted(m)
-		}
+	at, rest := cutRuntimeStamp(raw)
+	l := splitLine(rest)
+	// vLLM's stamps are in its own zone, so they are never mixed with the runtime's.
+	if p.runtimeStamps = p.runtimeStamps || !at.IsZero(); !p.runtimeStamps {
+		at = l.time(p.near)
+	}
+	if !at.IsZero() {
+		p.log.First, p.log.Last, p.near = cmp.Or(p.log.First, at), at, at
+	}
+	if m := l.message; m != "" && !p.readAccess(m) && !p.readStats(m) && !p.readStartup(m) && !p.readEvent(m) {
+		p.log.Unrecognised += omitted(m)
 	}
 }
 

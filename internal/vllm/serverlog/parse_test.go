@@ -3,7 +3,6 @@ package serverlog
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -16,11 +15,11 @@ import (
 
 var near = time.Date(2026, 12, 20, 0, 0, 0, 0, time.UTC)
 
-func mustParse(t testing.TB, text string) *evidence.Log {
-	t.Helper()
+func mustParse(tb testing.TB, text string) *evidence.Log {
+	tb.Helper()
 	log, err := Parse(strings.NewReader(text), near)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return log
 }
@@ -103,10 +102,11 @@ func TestSignals(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	for text, want := range map[string]string{
-		"INFO 12-31 23:59:59 [a.py:1] x\nINFO 01-01 00:00:09 [a.py:1] x":            "2027-01-01T00:00:09Z",
-		"INFO 11-02 10:00:00.123 a.py:1] x":                                         "2026-11-02T10:00:00Z",
-		"2025-03-01T12:00:00.5+02:00 stdout F INFO 03-01 03:00:00 [a.py:1] x":       "2025-03-01T10:00:00Z",
-		"[pod/chat-0/vllm] 2025-03-01T12:00:00Z INFO 03-01 03:00:00 [a.py:1] x\r\n": "2025-03-01T12:00:00Z",
+		"INFO 12-31 23:59:59 [a.py:1] x\nINFO 01-01 00:00:09 [a.py:1] x":                  "2027-01-01T00:00:09Z",
+		"2025-03-01T12:00:00Z a\r2025-03-01T12:00:09Z 9%\rINFO 03-01 03:00:09 [a.py:1] x": "2025-03-01T12:00:09Z",
+		"INFO 11-02 10:00:00.123 a.py:1] x":                                               "2026-11-02T10:00:00Z",
+		"2025-03-01T12:00:00.5+02:00 stdout F INFO 03-01 03:00:00 [a.py:1] x":             "2025-03-01T10:00:00Z",
+		"[pod/chat-0/vllm] 2025-03-01T12:00:00Z INFO 03-01 03:00:00 [a.py:1] x\r\n":       "2025-03-01T12:00:00Z",
 	} {
 		if got := mustParse(t, text).Last.Format(time.RFC3339); got != want {
 			t.Errorf("%q ends at %s, want %s", text, got, want)
@@ -115,8 +115,8 @@ func TestTimes(t *testing.T) {
 }
 
 func TestALineCutShortIsNotRead(t *testing.T) {
-	whole := stats(0, 9, 3, 2, 99.5)
-	if log := mustParse(t, whole[:strings.Index(whole, "9.5%")]); len(log.Stats) != 0 || log.Unrecognised != 1 {
+	cut, _, _ := strings.Cut(stats(0, 9, 3, 2, 99.5), "9.5%")
+	if log := mustParse(t, cut); len(log.Stats) != 0 || log.Unrecognised != 1 {
 		t.Errorf("got %+v", *log)
 	}
 	if log := mustParse(t, info(0, "non-default args: {'max_num_seqs': 12")); log.Launch.Flags != nil {
@@ -159,7 +159,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { clear(p); return len(p), nil }
 
 func TestAnEndlessLogIsRefused(t *testing.T) {
-	if _, err := Parse(io.Reader(endless{}), near); !errors.Is(err, ErrTooLarge) {
+	if _, err := Parse(endless{}, near); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
