@@ -23,7 +23,7 @@ metadata: {name: traefik}
 spec:
   selector: {matchLabels: {app: traefik}}
   template:
-    metadata: {labels: {app: traefik}}
+    metadata: {labels: {app: traefik}, annotations: {prometheus.io/scrape: "true"}}
     spec:
       serviceAccountName: traefik
       containers:

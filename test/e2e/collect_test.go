@@ -1,0 +1,39 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/scenario"
+)
+
+func TestEvidenceCollectedThroughPortForward(t *testing.T) {
+	const key = "sk-e2e-5d1c0b7e"
+	s := newSite(t)
+	s.deploy(scenario.Service{Flags: []string{"--max-num-seqs=3", "--hf-token=" + key}})
+	s.clients.Send(usualLoad)
+
+	dir := t.TempDir()
+	question, recording := filepath.Join(dir, "investigation.yaml"), filepath.Join(dir, "recording")
+	s.Must(os.WriteFile(question, []byte(manifest("collected", ttftObjective, "targetRef: {name: chat}")), 0o644))
+	s.whyslow("collect", chat, "--namespace", s.Name, "--duration", troubleTime.String(), "--interval=1s", "--output", recording)
+
+	var offline v1alpha1.LatencyInvestigation
+	s.Must(json.Unmarshal(s.whyslow("analyze", recording, "-f", question, "-o", "json"), &offline))
+	wantCause(t, offline.Status, "AdmissionLimit")
+	if sourceState(offline.Status, "logs") != "Complete" {
+		t.Errorf("the sources are %+v", offline.Status.Sources)
+	}
+	files := os.DirFS(recording)
+	s.Must(fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
+		if text, _ := fs.ReadFile(files, name); strings.Contains(string(text), key) {
+			t.Errorf("%s holds the token", name)
+		}
+		return err
+	}))
+}
