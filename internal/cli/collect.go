@@ -189,8 +189,8 @@ func (c *collect) past() (live gather.Live, request gather.Request, err error) {
 
 // scrape runs the operator's own recorder here, until the duration is over, ctx ends, or it is clear that no pod answers.
 func (c *collect) scrape(ctx context.Context, config *rest.Config, reader client.Reader) (gather.Recorder, error) {
-	w, err := workload.Read(ctx, reader, c.ref)
-	if err != nil {
+	// The recorder would wait in silence for a target that is not there.
+	if _, err := workload.Read(ctx, reader, c.ref); err != nil {
 		return nil, err
 	}
 	dial, err := portforward.Dialer(config)
@@ -202,7 +202,7 @@ func (c *collect) scrape(ctx context.Context, config *rest.Config, reader client
 	r := recorder.New(scraper, recorder.InCluster(reader), recorder.Options{Interval: c.interval, Retention: 2 * c.duration})
 	const owner = "collect"
 	r.Watch(owner, recorder.Interest{Ref: c.ref})
-	_, _ = fmt.Fprintf(c.progress, "Scraping %d pods every %s for %s. Ctrl-C ends it early.\n", len(w.Endpoints()), c.interval, c.duration)
+	_, _ = fmt.Fprintf(c.progress, "Scraping the pods every %s for %s. Ctrl-C ends it early.\n", c.interval, c.duration)
 
 	ctx, stop := context.WithTimeout(ctx, c.duration)
 	defer stop()
@@ -239,6 +239,6 @@ func (c *collect) save(ctx context.Context, live gather.Live, request gather.Req
 	if err := recording.Save(c.output); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Wrote %s, with %d series of %d pods. Diagnose it with: whyslow analyze %[1]s\n", c.output, len(recording.Series), len(ev.Replicas))
+	_, err = fmt.Fprintf(out, "Wrote %d series. Diagnose them with: whyslow analyze %s\n", len(recording.Series), c.output)
 	return err
 }

@@ -17,15 +17,15 @@ import (
 )
 
 // shared returns the files that a pattern matches in the data beside the repository.
-func shared(t testing.TB, pattern string) []string {
-	t.Helper()
+func shared(tb testing.TB, pattern string) []string {
+	tb.Helper()
 	const folder = "../../../../shared"
 	if _, err := os.Stat(folder); err != nil {
-		t.Skip("../shared is absent")
+		tb.Skip("../shared is absent")
 	}
 	paths, err := filepath.Glob(filepath.Join(folder, pattern))
 	if err != nil || len(paths) == 0 {
-		t.Fatalf("nothing matches %s", pattern)
+		tb.Fatalf("nothing matches %s", pattern)
 	}
 	return paths
 }
@@ -37,24 +37,24 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func read(t testing.TB, paths ...string) *evidence.Evidence {
-	t.Helper()
-	ev, err := gather.Files(t.Context(), paths, workload.Ref{})
+func read(tb testing.TB, paths ...string) *evidence.Evidence {
+	tb.Helper()
+	ev, err := gather.Files(tb.Context(), paths, workload.Ref{})
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return ev
 }
 
 // save writes each text to a file of its own.
-func save(t testing.TB, texts ...string) []string {
-	t.Helper()
+func save(tb testing.TB, texts ...string) []string {
+	tb.Helper()
 	var paths []string
-	folder := t.TempDir()
+	folder := tb.TempDir()
 	for i, text := range texts {
 		paths = append(paths, filepath.Join(folder, fmt.Sprint("file", i)))
 		if err := os.WriteFile(paths[i], []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	return paths
@@ -188,7 +188,7 @@ func TestMetricsWithoutObjectsNameTheirWorkload(t *testing.T) {
 		t.Errorf("with no target, got %v", err)
 	}
 	ev := must(gather.Files(t.Context(), paths, workload.Ref{Name: "chat"}))
-	if len(ev.Replicas) != 2 || ev.Target.Namespace != "a" || ev.Now.Unix() != 1700000015 {
+	if len(ev.Replicas) != 2 || ev.Target.Namespace != "a" || ev.Now.Unix() != 1700000015 || ev.Sources[0].State != evidence.SourcePartial {
 		t.Errorf("got %+v", ev)
 	}
 }

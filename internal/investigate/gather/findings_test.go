@@ -13,6 +13,7 @@ import (
 
 // findings returns what is concluded from the evidence of a recording: with its manifest, and with none.
 func findings(t *testing.T, folder string, ev *evidence.Evidence) []string {
+	t.Helper()
 	manifest := must(os.Open(shared(t, "incidents/investigations/"+filepath.Base(folder)+".yaml")[0]))
 	defer manifest.Close()
 	var lines []string

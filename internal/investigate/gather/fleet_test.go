@@ -22,8 +22,9 @@ import (
 
 // fleet yields, for each pod of StatefulSet bench/chat, every series of a real vLLM's /metrics.
 // Each has a sample every 15 s up to end, and each sample differs from the one before.
-func fleet(t testing.TB, pods, minutes int, end time.Time) iter.Seq[[]source.Series] {
-	dump := must(os.Open(shared(t, "field/metrics/vllm-0.25.1-tp2-loaded.prom")[0]))
+func fleet(tb testing.TB, pods, minutes int, end time.Time) iter.Seq[[]source.Series] {
+	tb.Helper()
+	dump := must(os.Open(shared(tb, "field/metrics/vllm-0.25.1-tp2-loaded.prom")[0]))
 	defer dump.Close()
 	full := must(exposition.Read(dump, func(string) bool { return true })).Series
 	random := rand.New(rand.NewPCG(1, 2))
@@ -47,19 +48,20 @@ func fleet(t testing.TB, pods, minutes int, end time.Time) iter.Seq[[]source.Ser
 	}
 }
 
-func saveFleet(t testing.TB, pods, minutes int) (folder string, samples int) {
-	folder = t.TempDir()
+func saveFleet(tb testing.TB, pods, minutes int) (folder string, samples int) {
+	tb.Helper()
+	folder = tb.TempDir()
 	file := must(os.Create(filepath.Join(folder, recording.MetricsFile)))
 	defer file.Close()
 	packed := must(gzip.NewWriterLevel(file, gzip.BestSpeed))
-	for series := range fleet(t, pods, minutes, time.Unix(1790000000, 0)) {
+	for series := range fleet(tb, pods, minutes, time.Unix(1790000000, 0)) {
 		samples += len(series) * series[0].Len()
 		if err := exposition.Write(packed, series); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	if err := packed.Close(); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return folder, samples
 }

@@ -25,6 +25,7 @@ import (
 
 // oneOfEachKind returns the folder of one recording for each kind of incident.
 func oneOfEachKind(t *testing.T) map[string]string {
+	t.Helper()
 	folders := map[string]string{}
 	for _, path := range shared(t, "incidents/labels/*.json") {
 		var label struct{ Kind string }
@@ -81,18 +82,19 @@ func TestARecordingIsTheSameThroughPrometheusAndThroughCollect(t *testing.T) {
 	}
 }
 
-func query(t testing.TB, url, promQL string, at time.Time) model.Vector {
-	t.Helper()
-	value, _, _, err := promv1.NewAPI(must(api.NewClient(api.Config{Address: url}))).Query(t.Context(), promQL, at)
+func query(tb testing.TB, url, promQL string, at time.Time) model.Vector {
+	tb.Helper()
+	value, _, _, err := promv1.NewAPI(must(api.NewClient(api.Config{Address: url}))).Query(tb.Context(), promQL, at)
 	vector, ok := value.(model.Vector)
 	if !ok {
-		t.Fatalf("%s gave %v, error %v", promQL, value, err)
+		tb.Fatalf("%s gave %v, error %v", promQL, value, err)
 	}
 	return vector
 }
 
 // checkSelectors pastes each selector of the first pod and gateway into Prometheus.
 func checkSelectors(t *testing.T, url string, ev *evidence.Evidence) {
+	t.Helper()
 	all := []evidence.Metrics{ev.Replicas[0].Process}
 	for _, e := range ev.Replicas[0].Engines {
 		all = append(all, e.Metrics)

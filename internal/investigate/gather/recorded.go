@@ -32,7 +32,11 @@ func Recording(ctx context.Context, r *recording.Recording, ref workload.Ref) (*
 	if ev.Now.IsZero() {
 		return nil, noSeries(r.Series, ev.Target)
 	}
-	ev.Sources = append(ev.Sources, evidence.Source{Name: sourceRecording, State: evidence.SourceComplete})
+	var missing error
+	if t.workload == nil {
+		missing = fmt.Errorf("it has no %s, or an empty one, so settings, rollouts and restarts are unknown", recording.ObjectsFile)
+	}
+	ev.Sources = append(ev.Sources, stateOf(sourceRecording, true, missing))
 	if len(r.Logs)+len(r.PreviousLogs) > 0 {
 		ev.Sources = append(ev.Sources, addRecordedLogs(ev, r))
 	}

@@ -51,7 +51,7 @@ TTFT_sum %[3]g
 `, 3*n, 4*n, 3.6*float64(n)), "TTFT", "vllm:time_to_first_token_seconds"))
 	}))
 	defer engine.Close()
-	config := "global: {scrape_interval: 200ms}\nscrape_configs:\n"
+	config := []byte("global: {scrape_interval: 200ms}\nscrape_configs:\n")
 	for i, job := range []struct {
 		labels string
 		native bool
@@ -61,10 +61,10 @@ TTFT_sum %[3]g
 		{"namespace: a, pod: chat-v2-0, cluster: x", false}, {"namespace: b, pod: chat-3, cluster: x", false},
 		{"namespace: a, pod: chat-4, cluster: other", false},
 	} {
-		config += fmt.Sprintf("- {job_name: j%d, convert_classic_histograms_to_nhcb: %t, static_configs: [{targets: [%q], labels: {%s}}]}\n",
+		config = fmt.Appendf(config, "- {job_name: j%d, convert_classic_histograms_to_nhcb: %t, static_configs: [{targets: [%q], labels: {%s}}]}\n",
 			i, job.native, engine.Listener.Addr(), job.labels)
 	}
-	url := startPrometheus(t, t.TempDir(), config)
+	url := startPrometheus(t, t.TempDir(), string(config))
 	await(t, func() error {
 		if scraped := query(t, url, "sum_over_time(up[1h]) >= 2", time.Now()); len(scraped) < 7 {
 			return fmt.Errorf("only these were scraped twice: %v", scraped)
@@ -90,7 +90,8 @@ TTFT_sum %[3]g
 	}
 }
 
-func remoteWrite(t testing.TB, url string, series []source.Series) {
+func remoteWrite(tb testing.TB, url string, series []source.Series) {
+	tb.Helper()
 	var request prompb.WriteRequest
 	for _, s := range series {
 		out := prompb.TimeSeries{Labels: prompb.FromLabels(labels.NewBuilder(s.Labels).Set("__name__", s.Name).Labels(), nil)}
@@ -100,18 +101,14 @@ func remoteWrite(t testing.TB, url string, series []source.Series) {
 		request.Timeseries = append(request.Timeseries, out)
 	}
 	body := bytes.NewReader(snappy.Encode(nil, must(request.Marshal())))
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/api/v1/write", body))))
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusNoContent {
-		t.Fatalf("remote write: %s: %s", response.Status, must(io.ReadAll(response.Body)))
-	}
+	must(send(tb, http.MethodPost, url+"/api/v1/write", body))
 }
 
 // countQueries returns how many requests of its query API Prometheus has answered.
 func countQueries(t *testing.T, url string) (total float64) {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/metrics", nil))))
-	defer response.Body.Close()
-	for _, s := range must(exposition.Read(response.Body, func(name string) bool { return name == "prometheus_http_requests_total" })).Series {
+	t.Helper()
+	metrics := bytes.NewReader(must(send(t, http.MethodGet, url+"/metrics", nil)))
+	for _, s := range must(exposition.Read(metrics, func(name string) bool { return name == "prometheus_http_requests_total" })).Series {
 		if strings.HasPrefix(s.Labels.Get("handler"), "/api/v1/") {
 			total += s.V[0]
 		}

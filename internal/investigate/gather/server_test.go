@@ -19,50 +19,58 @@ import (
 )
 
 // backfill loads a recording's metrics into a Prometheus data folder with promtool.
-func backfill(t testing.TB, data, folder string) {
-	t.Helper()
+func backfill(tb testing.TB, data, folder string) {
+	tb.Helper()
 	packed := must(os.Open(filepath.Join(folder, recording.MetricsFile)))
 	defer packed.Close()
 	plain := must(os.CreateTemp(data, "metrics"))
 	defer os.Remove(plain.Name())
 	_, err := io.Copy(plain, recording.Decompress(packed))
 	if err := errors.Join(err, plain.Close()); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	promtool := exec.CommandContext(t.Context(), must(tools.Path(t.Context(), "promtool")), "tsdb", "create-blocks-from", "openmetrics", plain.Name(), data)
+	promtool := exec.CommandContext(tb.Context(), must(tools.Path(tb.Context(), "promtool")), "tsdb", "create-blocks-from", "openmetrics", plain.Name(), data)
 	if out, err := promtool.CombinedOutput(); err != nil {
-		t.Fatalf("promtool on %s: %v\n%s", folder, err, out)
+		tb.Fatalf("promtool on %s: %v\n%s", folder, err, out)
 	}
 }
 
 // startPrometheus runs a real Prometheus on loopback until the test ends, and returns its URL.
-func startPrometheus(t testing.TB, data, config string) string {
-	t.Helper()
-	listener := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+func startPrometheus(tb testing.TB, data, config string) string {
+	tb.Helper()
+	listener := must(new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	_ = listener.Close()
-	server := must(process.Start(exec.CommandContext(t.Context(), must(tools.Path(t.Context(), "prometheus")),
-		"--config.file="+save(t, config)[0], "--storage.tsdb.path="+data, "--storage.tsdb.retention.time=100y",
+	server := must(process.Start(exec.CommandContext(tb.Context(), must(tools.Path(tb.Context(), "prometheus")),
+		"--config.file="+save(tb, config)[0], "--storage.tsdb.path="+data, "--storage.tsdb.retention.time=100y",
 		"--web.listen-address="+address, "--web.enable-remote-write-receiver", "--scrape.discovery-reload-interval=100ms", "--log.level=error",
-	), t.Output()))
-	t.Cleanup(server.Kill)
-	await(t, func() error {
-		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/-/ready", nil)))
-		if err != nil {
-			return err
-		}
-		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
-			return fmt.Errorf("readiness is %s", response.Status)
-		}
-		return nil
+	), tb.Output()))
+	tb.Cleanup(server.Kill)
+	await(tb, func() error {
+		_, err := send(tb, http.MethodGet, "http://"+address+"/-/ready", nil)
+		return err
 	})
 	return "http://" + address
 }
 
-func await(t testing.TB, check func() error) {
-	t.Helper()
-	if err := cluster.Await(t.Context(), check); err != nil {
-		t.Fatal(err)
+func send(tb testing.TB, method, url string, body io.Reader) ([]byte, error) {
+	tb.Helper()
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(tb.Context(), method, url, body)))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s: %s: %s", url, response.Status, answer)
+	}
+	return answer, err
+}
+
+func await(tb testing.TB, check func() error) {
+	tb.Helper()
+	if err := cluster.Await(tb.Context(), check); err != nil {
+		tb.Fatal(err)
 	}
 }
 

@@ -68,11 +68,11 @@ func flatten(ev *evidence.Evidence) map[string]string {
 			flat[owner+" "+string(signal)] = fmt.Sprintf("%.10g", s.V)
 		}
 		for signal, h := range m.Histograms {
-			text := fmt.Sprint("sum", h.Sum.V, " count", h.Count.V)
+			text := fmt.Append(nil, "sum", h.Sum.V, " count", h.Count.V)
 			for i, bucket := range h.Buckets {
-				text += fmt.Sprint(" ", h.Bounds[i:min(i+1, len(h.Bounds))], bucket.V)
+				text = fmt.Append(text, " ", h.Bounds[i:min(i+1, len(h.Bounds))], bucket.V)
 			}
-			flat[owner+" "+string(signal)] = text
+			flat[owner+" "+string(signal)] = string(text)
 		}
 	}
 	for _, r := range ev.Replicas {

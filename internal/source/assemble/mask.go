@@ -42,11 +42,11 @@ func (s *Selection) Masked(series []source.Series) []source.Series {
 			b.Set("namespace", in.tie[0].Value).Set("pod", in.pod).Set("container", own(in.Labels, "container"))
 		}
 		// Copies of one series, as from two scrape jobs, must not run into one.
-		k := key{in.Series.Name, b.Labels().String()}
+		k := key{in.Name, b.Labels().String()}
 		if copies[k]++; copies[k] > 1 {
 			b.Set("replica", strconv.Itoa(copies[k]))
 		}
-		masked = append(masked, source.Series{Name: in.Series.Name, Labels: b.Labels(), Series: in.Series.Series})
+		masked = append(masked, source.Series{Name: in.Name, Labels: b.Labels(), Series: in.Series.Series})
 	}
 	return masked
 }

@@ -134,7 +134,10 @@ func histogramOf(r *rule, inputs []input) evidence.Histogram {
 
 func (s *Selection) selectorOf(r *rule, inputs []input) evidence.Selector {
 	best := slices.MinFunc(inputs, fullestFirst)
-	tie := slices.Clone(best.tie)
+	var tie Tie
+	if !s.everything {
+		tie = slices.Clone(best.tie)
+	}
 	if r.where != nil {
 		tie = append(tie, r.where)
 	}

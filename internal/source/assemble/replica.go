@@ -13,7 +13,7 @@ import (
 )
 
 func addEngine(r *evidence.Replica, o owner, metrics evidence.Metrics, inputs []input) {
-	r.Launch.Engine = cmp.Or(r.Launch.Engine, metricnames.EngineOf(inputs[0].Series.Name))
+	r.Launch.Engine = cmp.Or(r.Launch.Engine, metricnames.EngineOf(inputs[0].Name))
 	engine := evidence.Engine{Model: o.name, Index: o.index, Metrics: metrics, KVTokens: metrics.Series[metricnames.CacheTokens].Last()}
 	delete(metrics.Series, metricnames.CacheTokens)
 	delete(metrics.Selectors, metricnames.CacheTokens)

@@ -40,6 +40,7 @@ func TestRead(t *testing.T) {
 		"a 1\na{x=\"cut":                         "a{} [0] [1]",
 		"a 1\na{x=\"secret} 1\n":                 `line 2 has labels that are not of the form name="value"`,
 		"a secret\n":                             "line 1 has no number where its value should be",
+		"a 1\ra 2\r":                             "line 1 ends in a carriage return alone; save the file with LF or CRLF line ends",
 		"a 1,5\n":                                "line 1 has no number where its value should be",
 		"a 1 1700000000123456789\n":              "line 1 has a timestamp that is not a Unix time in seconds or milliseconds",
 		"\n" + strings.Repeat("b", 70000):        "line 2 is longer than 64 KiB",

@@ -76,6 +76,8 @@ func (s *Scanner) Scan() bool {
 		s.line++
 		s.cut = errors.Is(err, io.EOF)
 		switch {
+		case s.line == 1 && err != nil && bytes.ContainsRune(bytes.TrimSpace(line), '\r'):
+			s.err = &SyntaxError{Line: 1, Reason: "ends in a carriage return alone; save the file with LF or CRLF line ends"}
 		case errors.Is(err, bufio.ErrBufferFull):
 			s.fail(fmt.Sprintf("is longer than %d KiB", MaxLineBytes>>10))
 		case err != nil && !s.cut:
@@ -120,7 +122,7 @@ func (s *Scanner) read(line []byte) bool {
 	for end < len(line) && line[end] != '{' && line[end] > ' ' {
 		end++
 	}
-	if string(line[:end]) != s.Name {
+	if end == 0 || string(line[:end]) != s.Name {
 		s.Name = string(line[:end])
 		s.isWanted = s.wanted(s.Name)
 	}

@@ -30,9 +30,10 @@ func endpointOf(server *httptest.Server) Endpoint {
 	return Endpoint{Namespace: "serving", Pod: "chat-0", IP: address.Addr().String(), Port: int(address.Port()), Scheme: scheme}
 }
 
-func serve(t testing.TB, handler http.HandlerFunc) Endpoint {
+func serve(tb testing.TB, handler http.HandlerFunc) Endpoint {
+	tb.Helper()
 	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
+	tb.Cleanup(server.Close)
 	return endpointOf(server)
 }
 

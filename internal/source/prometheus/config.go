@@ -72,7 +72,7 @@ type Sources struct{ all []*Source }
 
 // Load reads a file of sources. Relative paths in it start at its folder.
 func Load(path string) (*Sources, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // the administrator names this file
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Prometheus sources: %w", err)
 	}

@@ -90,7 +90,7 @@ func ReadArchive(r io.Reader) (*Recording, error) {
 func (b *builder) readEntry(header *tar.Header, content io.Reader) error {
 	name := strings.ReplaceAll(header.Name, `\`, "/")
 	isLink := header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeLink
-	if !filepath.IsLocal(name) || isLink && (path.IsAbs(header.Linkname) || !filepath.IsLocal(path.Join(path.Dir(name), header.Linkname))) {
+	if !filepath.IsLocal(name) || isLink && leadsOut(name, header.Linkname) {
 		return errors.New("this entry points outside the archive, which is refused; pack the recording with `tar czf FILE.tar.gz FOLDER`")
 	}
 	read := b.reader(name)
@@ -102,4 +102,8 @@ func (b *builder) readEntry(header *tar.Header, content io.Reader) error {
 	default:
 		return read(content)
 	}
+}
+
+func leadsOut(link, target string) bool {
+	return path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(link), target))
 }
