@@ -67,7 +67,7 @@ func TestARunConcludesRestsAndRunsAgainOnRequest(t *testing.T) {
 	if s := &f.await("a", "the rerun", func(*status) bool { return true }).Status; !s.StartedAt.After(first.Status.StartedAt.Time) {
 		t.Errorf("the rerun began at %v", s.StartedAt)
 	}
-	f.patch("a", `{"spec":{"objectives":[{"metric":"TTFT","percentile":"p50","max":"5ms"}]}}`)
+	f.patch("a", `{"spec":{"timeout":"5s","objectives":[{"metric":"TTFT","percentile":"p50","max":"5ms"}]}}`)
 	if s := &f.awaitEnd("a").Status; s.Verdict != v1alpha1.VerdictDegraded || ready(s).Status != metav1.ConditionTrue || s.ObservedGeneration != 2 {
 		t.Errorf("with an objective that cannot be met: %+v", s)
 	}
@@ -102,9 +102,8 @@ func TestTooFewRequestsStayProvisionalAcrossARestartUntilTheTimeout(t *testing.T
 func TestBadInputStallsWithItsCauseAndRemedy(t *testing.T) {
 	t.Parallel()
 	f := newNamespace(t)
-	answering := func(handler http.HandlerFunc) int { return f.serve(handler) }
 	text := func(body string) int {
-		return answering(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) })
+		return f.serve(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) })
 	}
 	const running = `vllm:num_requests_running{model_name="m"} 1` + "\n"
 	cases := []struct {
@@ -113,15 +112,15 @@ func TestBadInputStallsWithItsCauseAndRemedy(t *testing.T) {
 	}{
 		{0, "targetRef: {name: caht}, ", "TargetNotFound", "caht"},
 		{0, chat + "source: nowhere, ", prometheus.ReasonUnknownSource, "nowhere"},
-		{-1, chat, "NoReadyPods", ""},
-		{f.simulate(0), chat, "NoTraffic", ""},
+		{0, chat, "NoReadyPods", "Scale it up"},
+		{f.simulate(0), chat, "NoTraffic", "spec.window"},
 		{f.simulate(0, "--disable-log-stats"), chat, pods.ReasonDisabled, "--disable-log-stats"},
 		{text("# TYPE nginx_up gauge\nnginx_up 1\n"), chat, pods.ReasonNotEngine, "spec.port"},
 		{text(""), chat, pods.ReasonEmpty, "--disable-log-stats"},
 		{text(running + `vllm:num_requests_waiting{model_na`), chat, pods.ReasonTruncated, "restarted"},
 		{text(strings.Repeat(running, pods.MaxSeries+2)), chat, pods.ReasonTooLarge, "spec.port"},
-		{answering(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), chat, pods.ReasonTimeout, "CPU limit"},
-		{answering(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }), chat, pods.ReasonBlocked, "AuthorizationPolicies"},
+		{f.serve(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), chat, pods.ReasonTimeout, "CPU limit"},
+		{f.serve(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }), chat, pods.ReasonBlocked, "AuthorizationPolicies"},
 	}
 	// The cases wait out their timeouts together.
 	fixtures := make([]*fixture, len(cases))

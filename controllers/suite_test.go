@@ -154,7 +154,7 @@ func (f *fixture) countRequests(containing string) (count int) {
 	return count
 }
 
-func (f *fixture) serve(handler http.Handler) int {
+func (f *fixture) serve(handler http.HandlerFunc) int {
 	web := httptest.NewServer(handler)
 	f.Cleanup(web.Close)
 	return int(netip.MustParseAddrPort(web.Listener.Addr().String()).Port())
@@ -167,7 +167,7 @@ func (f *fixture) simulate(rate float64, flags ...string) int {
 	engine, err := server.New(options, clock.RealClock{}, io.Discard)
 	f.must(err)
 	go func() { _ = engine.Run(f.Context()) }()
-	port := f.serve(engine.Handler())
+	port := f.serve(engine.Handler().ServeHTTP)
 	load := replay.Workload{Rate: rate, Prompt: replay.Length{Mean: 50}, Output: replay.Length{Mean: 5}}
 	go func() {
 		_ = replay.Run(f.Context(), replay.Endpoint{URL: fmt.Sprintf("http://127.0.0.1:%d", port)}, load.Requests(), func(replay.Result) {})

@@ -17,7 +17,7 @@ const chat = "targetRef: {name: chat}, "
 
 func TestEachRuleAcceptsAndRejects(t *testing.T) {
 	f := newNamespace(t)
-	at := strings.NewReplacer("T1", `"2026-10-01T10:01:00Z"`, "T2", `"2026-10-01T12:02:00+02:00"`, "T3", `"2026-10-01T10:03:00Z"`).Replace
+	at := strings.NewReplacer("$1", `"2026-10-01T10:01:00Z"`, "$2", `"2026-10-01T12:02:00+02:00"`, "$3", `"2026-10-01T10:03:00Z"`).Replace
 	objective := func(fields string) string { return chat + "objectives: [{" + fields + "}]" }
 	for _, rule := range []struct {
 		message            string
@@ -28,11 +28,11 @@ func TestEachRuleAcceptsAndRejects(t *testing.T) {
 		{"the workload's name alone", []string{"targetRef: {name: chat-v2.1}"}, []string{"targetRef: {name: deploy/chat}", "targetRef: {name: Chat}"}},
 		{"supported values", []string{"targetRef: {kind: Rollout, name: a}"}, []string{"targetRef: {kind: deployment, name: a}", objective("metric: ttft, max: 1s")}},
 		{"end must be after start",
-			[]string{chat + "window: {start: T1, end: T2}", chat + "window: {start: T1}", chat + "window: {end: T1}"},
-			[]string{chat + "window: {start: T3, end: T2}", chat + "window: {start: T1, end: T1}", chat + "baseline: {start: T2, end: T1}"}},
-		{"baseline needs both", []string{chat + "baseline: {start: T1, end: T2}"}, []string{chat + "baseline: {start: T1}", chat + "baseline: {}"}},
+			[]string{chat + "window: {start: $1, end: $2}", chat + "window: {start: $1}", chat + "window: {end: $1}"},
+			[]string{chat + "window: {start: $3, end: $2}", chat + "window: {start: $1, end: $1}", chat + "baseline: {start: $2, end: $1}"}},
+		{"baseline needs both", []string{chat + "baseline: {start: $1, end: $2}"}, []string{chat + "baseline: {start: $1}", chat + "baseline: {}"}},
 		{"baseline must end before window",
-			[]string{chat + "baseline: {start: T1, end: T2}, window: {start: T2}"}, []string{chat + "baseline: {start: T1, end: T3}, window: {start: T2}"}},
+			[]string{chat + "baseline: {start: $1, end: $2}, window: {start: $2}"}, []string{chat + "baseline: {start: $1, end: $3}, window: {start: $2}"}},
 		{"not a URL", []string{chat + "source: thanos-eu"}, []string{chat + `source: "http://prometheus.test"`}},
 		{"timeout must be a duration from 5s to 1h",
 			[]string{chat + "timeout: 5s", chat + "timeout: 1h", chat + "timeout: 1m30s"},
@@ -44,8 +44,8 @@ func TestEachRuleAcceptsAndRejects(t *testing.T) {
 			[]string{objective("metric: TTFT, max: 800ms"), objective("metric: E2E, percentile: p99.9, max: 2.5s")},
 			[]string{objective("metric: TTFT, max: 0s"), objective(`metric: ITL, max: "800"`), objective("metric: E2E, max: 1%")}},
 		// A time that the API server takes and Go cannot decode would stop the operator's watch for everyone.
-		{"RFC 3339", []string{chat + `window: {start: "2026-10-01T10:01:00.5Z"}`},
-			[]string{chat + `window: {start: "2026-10-01t10:01:00z"}`, chat + `window: {end: "2026-10-01T10:01:00+99:99"}`, chat + `window: {end: "2026-10-01T10:01:00x5Z"}`}},
+		{"should match", []string{chat + `window: {start: "2026-10-01T10:01:00.5Z"}`},
+			[]string{chat + `window: {start: "0000-01-01T00:00:00+01:00"}`, chat + `window: {start: "2026-10-01t10:01:00z"}`, chat + `window: {end: "2026-10-01T10:01:00+99:99"}`, chat + `window: {end: "2026-10-01T10:01:00x5Z"}`}},
 	} {
 		for _, spec := range rule.accepted {
 			if err := f.create("a", at(spec), client.DryRunAll); err != nil {

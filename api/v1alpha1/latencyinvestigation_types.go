@@ -140,15 +140,22 @@ type TargetReference struct {
 	Name string `json:"name"`
 }
 
+// The date-time format alone lets through times that Go cannot decode, and one such object would stop the
+// operator's watch for every namespace. Hence the patterns below.
+
 // TimeRange is a span of time.
 // +kubebuilder:validation:XValidation:rule="!has(self.start) || !has(self.end) || self.start < self.end",message="end must be after start"
 type TimeRange struct {
 	// start is an RFC 3339 time, such as 2026-10-01T10:05:00Z.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$`
 	Start *metav1.Time `json:"start,omitempty"`
 
 	// end is an RFC 3339 time after start.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$`
 	End *metav1.Time `json:"end,omitempty"`
 }
 

@@ -89,6 +89,7 @@ func BenchmarkThousandPods(b *testing.B) {
 
 // dayOfPages returns the /metrics of one simulated engine under 4 requests a second, at the times that full retention keeps.
 func dayOfPages(b *testing.B) (pages []string, offsets []time.Duration) {
+	b.Helper()
 	options, err := server.ParseOptions([]string{"meta-llama/Llama-3.1-8B-Instruct"}, func(string) string { return "" })
 	if err != nil {
 		b.Fatal(err)
@@ -129,6 +130,7 @@ func dayOfPages(b *testing.B) (pages []string, offsets []time.Duration) {
 
 // servePages answers every connection with the page last shown, at as little cost as it can.
 func servePages(b *testing.B) (address *net.TCPAddr, show func(page string)) {
+	b.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		b.Fatal(err)
@@ -152,6 +154,7 @@ func servePages(b *testing.B) (address *net.TCPAddr, show func(page string)) {
 }
 
 func cpuTime(b *testing.B) time.Duration {
+	b.Helper()
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		b.Fatal(err)

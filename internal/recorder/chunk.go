@@ -53,7 +53,7 @@ func (c *chunk) append(r pods.Reading, previous []float64) {
 	var run uint64
 	endRun := func() {
 		if run > 0 {
-			c.data, run = binary.AppendUvarint(c.data, run<<kindBits|runToken), 0
+			c.data, run = binary.AppendUvarint(c.data, run<<kindBits+runToken), 0
 		}
 	}
 	token := func(kind, argument uint64) {

@@ -28,6 +28,7 @@ type world struct {
 }
 
 func start(t *testing.T, names ...string) *world {
+	t.Helper()
 	w := &world{pods: names}
 	w.Recorder = New(w, w.discover, Options{})
 	go func() { _ = w.Start(t.Context()) }()

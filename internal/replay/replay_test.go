@@ -54,6 +54,7 @@ func (p pipes) Close() error   { close(p); return nil }
 func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
 
 func serve(t *testing.T, handler http.Handler) Endpoint {
+	t.Helper()
 	listener, web := make(pipes), &http.Server{Handler: handler}
 	go func() { _ = web.Serve(listener) }()
 	t.Cleanup(func() { _ = web.Close() })

@@ -78,10 +78,12 @@ spec:
                   end:
                     description: end is an RFC 3339 time after start.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                   start:
                     description: start is an RFC 3339 time, such as 2026-10-01T10:05:00Z.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -261,10 +263,12 @@ spec:
                   end:
                     description: end is an RFC 3339 time after start.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                   start:
                     description: start is an RFC 3339 time, such as 2026-10-01T10:05:00Z.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -311,10 +315,12 @@ spec:
                   end:
                     description: end is an RFC 3339 time after start.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                   start:
                     description: start is an RFC 3339 time, such as 2026-10-01T10:05:00Z.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -1212,10 +1218,12 @@ spec:
                   end:
                     description: end is an RFC 3339 time after start.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                   start:
                     description: start is an RFC 3339 time, such as 2026-10-01T10:05:00Z.
                     format: date-time
+                    pattern: ^[12][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][01][0-9]:[0-5][0-9])$
                     type: string
                 type: object
                 x-kubernetes-validations:

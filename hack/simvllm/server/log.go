@@ -60,7 +60,7 @@ func (l *logger) loading(o Options) {
 		o.Version, o.Model, c.ContextLimit, pythonBool(c.Eager), pythonBool(c.PrefixCaching), pythonBool(c.ChunkedPrefill))
 }
 
-func (l *logger) ready(o Options) {
+func (l *logger) ready(o Options, address fmt.Stringer) {
 	c := o.Engine
 	tokens := c.KVBlocks * engine.BlockSize
 	l.line(coreProcess, "INFO", "gpu_worker.py:508", "Available KV cache memory: %.2f GiB", float64(tokens*o.kvTokenBytes)/gib)
@@ -72,7 +72,7 @@ func (l *logger) ready(o Options) {
 	if o.CertFile != "" {
 		scheme = "https"
 	}
-	l.line(apiProcess, "INFO", "api_server.py:581", "Starting vLLM server on %s://%s", scheme, o.Address)
+	l.line(apiProcess, "INFO", "api_server.py:581", "Starting vLLM server on %s://%s", scheme, address)
 	l.plain("Application startup complete.")
 }
 

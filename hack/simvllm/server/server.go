@@ -76,7 +76,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.log.ready(s.options)
+	s.log.ready(s.options, listener.Addr())
 
 	web := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: time.Minute}
 	defer func() { _ = web.Close() }()
