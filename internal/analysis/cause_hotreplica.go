@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"whyslow.dev/whyslow/internal/evidence"
 )
@@ -16,7 +17,8 @@ var hotReplica = rule{HotReplica, Guide{
 }, assessHotReplica}
 
 func assessHotReplica(c *incident) (*Finding, string) {
-	serving := c.now.only(c.now.serving()...)
+	// Shares can be compared only between replicas that were all there throughout.
+	serving := c.now.only(slices.DeleteFunc(c.now.serving(), func(e *engine) bool { return c.now.servedShare(e) < throughout })...)
 	if len(serving.engines) < 2 {
 		return nil, ""
 	}

@@ -34,7 +34,7 @@ func assessOverload(c *incident) (*Finding, string) {
 	switch {
 	case !c.arrivals.ratio().Known:
 		return overloadWithoutBaseline(c, f), ""
-	case !c.arrivals.rose(demandShift) && !c.arrivalsUnderstated():
+	case !c.arrivals.rose(demandShift) && !c.now.arrivalsUnderstated():
 		return nil, "traffic did not grow (" + c.arrivals.text(perSecond) + ")"
 	case !c.arrivals.rose(demandShift):
 		f.explains = nil
@@ -44,6 +44,9 @@ func assessOverload(c *incident) (*Finding, string) {
 	f.weak = !c.arrivals.rose(largeShift)
 	if c.now.failureShare().AtLeast(failureShare) && !c.now.retryShare().Known {
 		f.doubt(Medium, "many requests are abandoned, and the extra traffic may be their retries; the gateway's retry counter would tell")
+	}
+	if c.now.seconds() <= longestBurst.Seconds() && c.recovered() {
+		f.doubt(Medium, "it did not last, and may have been a burst")
 	}
 	c.doubtBaseline(f)
 	return f, ""
@@ -58,8 +61,8 @@ func overloadWithoutBaseline(c *incident, f *Finding) *Finding {
 }
 
 // arrivalsUnderstated reports that only the engine counts arrivals, while requests are giving up.
-func (c *incident) arrivalsUnderstated() bool {
-	return !c.now.gatewayRate(evidence.GatewayRequests).Above(0) && c.now.failureShare().AtLeast(failureShare)
+func (v view) arrivalsUnderstated() bool {
+	return !v.gatewayRate(evidence.GatewayRequests).Above(0) && v.failureShare().AtLeast(failureShare)
 }
 
 func (c *incident) capacitySeen() Observation {

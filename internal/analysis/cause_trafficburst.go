@@ -29,14 +29,14 @@ func assessTrafficBurst(c *incident) (*Finding, string) {
 		Summary: fmt.Sprintf("traffic spiked for %s at %s (%s), and fell back", elapsed(spike.span), clock(time.UnixMilli(spike.from)), arrivals.text(perSecond)),
 		For: []Observation{
 			{fmt.Sprintf("requests arrived at %s, and at %s since", arrivals.text(perSecond), perSecond(after.offered())), c.g.arrivalsQuery()},
-			{fmt.Sprintf("the queue peaked at %s on one replica, and drained", number(c.window.peak(evidence.Waiting))), c.g.gaugeQuery(evidence.Waiting)},
+			{fmt.Sprintf("the queue peaked at %s on one replica, and has shrunk since", number(c.window.peak(evidence.Waiting))), c.g.gaugeQuery(evidence.Waiting)},
 			c.lengthsHeld(),
 		},
 		explains: congestion,
 	}
 	// Traffic always has its peaks. One is the cause only if the trouble went with it.
-	if f.weak = !c.recovered(); f.weak {
-		f.doubt(Medium, "latency is not yet back at its earlier level")
+	if f.weak = arrivals.ratio().Below(clearRise) && (!c.recovered() || c.before.queued()); f.weak {
+		f.doubt(Medium, "the spike was small, and the trouble reaches beyond it")
 	}
 	return f, ""
 }
@@ -56,15 +56,17 @@ func (c *incident) spike() (view, bool) {
 		return view{}, false
 	}
 	spike := c.g.over(span{bins[rise.start].from, bins[rise.end-1].to})
-	after := c.g.over(span{spike.to, c.window.to})
+	// The bin in which the spike ended holds some of it.
+	after := c.g.over(span{min(spike.to+c.g.interval, c.window.to-c.g.interval), c.window.to})
 	arrivals := compare(c.before, spike, view.offered)
 	arrivals.nNow = max(arrivals.nNow, arrivals.now.Or(0)*spike.seconds())
-	withTrouble := spike.from <= c.now.from+c.g.interval && c.now.from <= spike.to+2*c.g.interval
+	withTrouble := (spike.from <= c.now.from+2*c.g.interval || spike.from < c.now.to && c.recovered()) && c.now.from <= spike.to+2*c.g.interval
 	fellBack := after.offered().Over(arrivals.before).Below(math.Sqrt(arrivals.ratio().Or(1)))
 	return spike, withTrouble && fellBack && arrivals.rose(noticeableRise) && spike.seconds() <= longestBurst.Seconds() && c.drained(spike)
 }
 
-// drained reports that at least half of what a spike added to the engines has left them again, and not by giving up.
+// drained reports that what a spike added to the engines is leaving them again. Where arrivals are understated, a queue
+// can shrink only because its requests give up.
 func (c *incident) drained(spike view) bool {
 	end := c.g.over(span{max(spike.to, c.window.to-2*c.g.interval), c.window.to})
 	var peak Value
@@ -72,5 +74,5 @@ func (c *incident) drained(spike view) bool {
 		peak = peak.Max(bin.held())
 	}
 	usual := c.before.held()
-	return end.held().Minus(usual).Over(peak.Minus(usual)).Below(0.5) && !end.failureShare().AtLeast(standingQueueShare)
+	return end.held().Minus(usual).Over(peak.Minus(usual)).Below(draining) && !end.arrivalsUnderstated()
 }

@@ -29,8 +29,9 @@ func (c *incident) suspectChanges() []evidence.Change {
 			}
 		}
 	}
+	// Drift with no time is not in effect: no container has started since.
 	for _, change := range c.g.ev.Drift {
-		if change.At.IsZero() || when.holds(change.At) {
+		if when.holds(change.At) {
 			suspects = append(suspects, change)
 		}
 	}

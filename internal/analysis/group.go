@@ -201,7 +201,12 @@ func (g *group) measureLives() {
 		case late <= staleScrapes*g.interval && e.started < g.data.from:
 			e.life.from = g.data.from
 		case e.started > 0 && e.life.from-e.started < slowestStart.Milliseconds() && late > g.interval:
-			e.zeroAt = min(e.life.from, max(e.started, e.life.from-g.interval/2))
+			// A pod may be found long after it began to serve, and its first sample then holds all that time's requests.
+			served := e.life.from - g.interval/2
+			if e.pod.State == evidence.PodReady && !e.pod.StateSince.IsZero() {
+				served = min(served, e.pod.StateSince.UnixMilli())
+			}
+			e.zeroAt = min(e.life.from, max(e.started, served))
 			e.life.from = e.zeroAt
 		}
 		if g.data.to-e.life.to <= staleScrapes*g.interval && e.pod.State != evidence.PodGone {

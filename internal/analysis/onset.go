@@ -114,6 +114,9 @@ func findEpisode(v view) episode {
 func worstEpisode(v view) episode {
 	var worst episode
 	var noticeable []episode
+	if v.empty() {
+		return worst
+	}
 	for _, subject := range v.subjects() {
 		bins := subject.bins()
 		for _, l := range subject.latenciesOf() {
@@ -126,8 +129,8 @@ func worstEpisode(v view) episode {
 			}
 		}
 	}
-	if !worst.noticeable {
-		if e := episodeIn(v, v.bins(), pauses); e.noticeable {
+	if !worst.clear {
+		if e := episodeIn(v, v.bins(), pauses); e.noticeable && (!worst.noticeable || e.clip(worst.span).seconds() < mostOfTheTime*e.seconds()) {
 			return e
 		}
 	}
@@ -142,12 +145,13 @@ func worstEpisode(v view) episode {
 
 func episodeIn(v view, bins []view, l latency) episode {
 	values := logarithms(bins, l.measure)
-	rise, contrast := strongestRise(values, minBaselineBins)
+	lead := max(minBaselineBins, int(min(sustained.Seconds(), shortestLead*v.seconds())/bins[0].seconds()))
+	rise, contrast := strongestRise(values, lead)
 	if contrast == 0 {
 		return episode{}
 	}
 	e := episode{span: span{bins[rise.start].from, bins[rise.end-1].to}}
-	e.onset = bins[rampStart(values, rise, minBaselineBins)].from
+	e.onset = bins[rampStart(values, rise, lead)].from
 	before := v.during(span{max(v.from, e.onset-longestBaseline.Milliseconds()), e.onset})
 	e.worsening = judgeWorsening(before, v.during(e.span), l)
 	return e

@@ -17,6 +17,8 @@ const (
 	chance = 0.001
 	// mostOfTheTime is the share of a period that a replica or a condition must cover to stand for it.
 	mostOfTheTime = 0.6
+	// throughout is the same share for comparisons between replicas, which a late start would skew.
+	throughout = 0.9
 	// staleScrapes is how many scrapes in a row may be missed before a pod counts as absent.
 	staleScrapes = 3
 	// shortHistory is too little data to hold both a baseline and an incident. The counters since the process started then stand in.
@@ -37,6 +39,8 @@ const (
 	maxBins = 240
 	// minBaselineBins is the fewest bins from which a level and its scatter can be told.
 	minBaselineBins = 3
+	// shortestLead is the share of short data that must precede an onset: a few lucky moments at the start are no baseline.
+	shortestLead = 0.15
 	// maxRampBins is how far on each side of a step its foot and top are sought.
 	maxRampBins = 12
 	// longestBaseline is short enough for the daily swing of traffic to stay out of the comparison.
@@ -97,6 +101,8 @@ const (
 	largeShift = 1.6
 	// longestBurst is about the time that scaling out takes. What lasts longer is an overload.
 	longestBurst = 3 * time.Minute
+	// draining is the share of its peak below which a backlog is clearly shrinking.
+	draining = 0.75
 	// retryStormShare is the share of attempts that are retries in a storm. Retry budgets commonly allow a fifth.
 	retryStormShare = 0.25
 	// hotShare is how many times its siblings' mean a replica must receive to be hot. Random routing stays well below.
