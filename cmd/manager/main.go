@@ -51,17 +51,18 @@ func main() {
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 	log.Info("Starting whyslow", "version", version)
-	if err := run(logr.NewContext(ctrl.SetupSignalHandler(), log), s); err != nil {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		log.Error(err, "Cannot find the cluster; outside one, set KUBECONFIG")
+		os.Exit(1)
+	}
+	if err := run(logr.NewContext(ctrl.SetupSignalHandler(), log), config, s); err != nil {
 		log.Error(err, "The manager stopped")
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, s *settings) error {
-	config, err := ctrl.GetConfig()
-	if err != nil {
-		return fmt.Errorf("finding the cluster (outside one, set KUBECONFIG): %w", err)
-	}
+func run(ctx context.Context, config *rest.Config, s *settings) error {
 	manager, err := newManager(ctx, config, s)
 	if err != nil {
 		return err
