@@ -19,8 +19,9 @@ var cpuStarvation = rule{CPUStarvation, Guide{
 func assessCPUStarvation(c *incident) (*Finding, string) {
 	var starved []speed
 	var sign Observation
+	usuallyThrottled := c.before.throttledShare()
 	for _, s := range c.speeds {
-		if seen := c.cpuSign(s); seen.Text != "" {
+		if seen := c.cpuSign(s, usuallyThrottled); seen.Text != "" {
 			starved, sign = append(starved, s), seen
 		}
 	}
@@ -59,10 +60,9 @@ func assessCPUStarvation(c *incident) (*Finding, string) {
 	return f, ""
 }
 
-func (c *incident) cpuSign(s speed) Observation {
+func (c *incident) cpuSign(s speed, usual Value) Observation {
 	process := s.pod.Process.Series
 	throttled := c.now.increase(process[evidence.ThrottledPeriods]).Over(c.now.increase(process[evidence.CPUPeriods]))
-	usual := c.before.throttledShare()
 	switch loop, scrape := c.now.perSecond(process[evidence.ProcessCPU]), c.now.samples(process[evidence.ScrapeTime]); {
 	case throttled.AtLeast(max(throttledShare, perceptibleRise*usual.Or(0))):
 		return Observation{"the share of CPU periods that are throttled is " + moved(usual, throttled, percent), c.g.shareQuery(evidence.ThrottledPeriods, evidence.CPUPeriods)}

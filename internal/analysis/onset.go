@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"whyslow.dev/whyslow/internal/evidence"
 )
@@ -153,40 +154,63 @@ func episodeIn(v view, bins []view, l latency) episode {
 	e := episode{span: span{bins[rise.start].from, bins[rise.end-1].to}}
 	e.onset = bins[rampStart(values, rise, lead)].from
 	before := v.during(span{max(v.from, e.onset-longestBaseline.Milliseconds()), e.onset})
-	e.worsening = judgeWorsening(before, v.during(e.span), l)
+	e.worsening = judgeWorsening(referenceOf(before, l), v.during(e.span), l)
 	return e
 }
 
 // worstWorsening compares two given periods.
 func worstWorsening(before, now view) worsening {
 	var worst worsening
+	// Pods that replaced others have no past of their own, and share the fleet's.
+	fleetPast := map[string]reference{}
+	for _, l := range latencies {
+		fleetPast[l.name] = referenceOf(before, l)
+	}
 	for _, subject := range now.subjects() {
+		own := before.only(subject.engines...)
 		for _, l := range subject.latenciesOf() {
-			past := before.only(subject.engines...)
-			if past.firstTokens() < minRequests {
-				past = before
+			past := fleetPast[l.name]
+			if len(subject.engines) < len(now.engines) && own.firstTokens() >= minRequests {
+				past = referenceOf(own, l)
 			}
 			if w := judgeWorsening(past, subject, l); w.outranks(worst) {
 				worst = w
 			}
 		}
 	}
-	if w := judgeWorsening(before, now, pauses); w.noticeable && !worst.noticeable {
+	if w := judgeWorsening(referenceOf(before, pauses), now, pauses); w.noticeable && !worst.noticeable {
 		return w
 	}
 	return worst
 }
 
+// reference is a latency's level in a baseline.
+type reference struct {
+	level    Value
+	requests float64
+	// swing is the standard deviation of its logarithm. It is dear, and seldom needed.
+	swing func() float64
+}
+
+func referenceOf(before view, l latency) reference {
+	return reference{l.measure(before), before.firstTokens(), sync.OnceValue(func() float64 {
+		if before.sinceStart {
+			return 0
+		}
+		return scatter(logarithms(before.bins(), l.measure))
+	})}
+}
+
 // judgeWorsening asks for a rise that is large in practice, beyond chance, and outside the baseline's own swings.
-func judgeWorsening(before, now view, l latency) worsening {
-	w := worsening{latency: l, shift: compare(before, now, l.measure)}
+func judgeWorsening(before reference, now view, l latency) worsening {
+	w := worsening{latency: l, shift: shift{before.level, l.measure(now), before.requests, now.firstTokens()}}
 	if len(now.engines) < len(now.g.engines) {
 		w.engine = now.engines[0]
 	}
 	if w.nBefore < minRequests || w.nNow < minRequests || !w.rose(noticeableRise) {
 		return w
 	}
-	if !before.sinceStart && math.Log(w.ratio().V) < baselineSwings*scatter(logarithms(before.bins(), l.measure)) {
+	if math.Log(w.ratio().V) < baselineSwings*before.swing() {
 		return w
 	}
 	switch lasts := now.seconds() >= sustained.Seconds(); {

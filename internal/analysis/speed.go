@@ -112,10 +112,10 @@ func (c *incident) markSufferers(speeds []speed) {
 		if len(means) == 0 {
 			return
 		}
-		typical := lowerMedian(means)
+		typical, usual := lowerMedian(means), l.measure(c.before)
 		for i := range speeds {
 			standsOut := means[i] >= perceptibleRise*typical && typical > 0
-			rose := evidence.Of(means[i]).Over(l.measure(c.before)).AtLeast(perceptibleRise)
+			rose := evidence.Of(means[i]).Over(usual).AtLeast(perceptibleRise)
 			speeds[i].suffers = speeds[i].suffers || speeds[i].slowed || rose || standsOut && !c.compared
 		}
 	}

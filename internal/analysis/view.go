@@ -52,7 +52,7 @@ func (v view) grown(s evidence.Series, zeroAt int64) (increase Value, seconds fl
 	}
 	add := func(interval span, growth float64) {
 		if part := interval.clip(v.span).seconds(); part > 0 {
-			increase, seconds = increase.Add(evidence.Of(growth*part/interval.seconds())), seconds+part
+			increase, seconds = Value{V: increase.V + growth*part/interval.seconds(), Known: true}, seconds+part
 		}
 	}
 	if zeroAt > 0 {
