@@ -51,7 +51,7 @@ func assessAdmissionLimit(c *incident) (*Finding, string) {
 	// Every overload ends at some cap. This one is the cause only if it is low: the cache would hold far more.
 	f.weak, f.impact = true, 1
 	switch {
-	case c.compared && !c.podsReplaced():
+	case c.compared && !c.podsReplaced() && !c.before.queued():
 		f.doubt(Low, "the cap is the same as in the baseline, when it was enough")
 	case cache.Below(cacheRoomy):
 		f.impact = demandShift

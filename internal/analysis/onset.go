@@ -62,8 +62,10 @@ func (w worsening) outranks(other worsening) bool {
 }
 
 // bins cuts the view into equal parts of about one scrape interval, or wider ones where that would make too many.
-func (v view) bins() []view {
-	n := min(maxBins, max(1, (v.to-v.from)/v.g.interval))
+func (v view) bins() []view { return v.cut(maxBins) }
+
+func (v view) cut(most int64) []view {
+	n := min(most, max(1, (v.to-v.from)/v.g.interval))
 	bins := make([]view, n)
 	for i := range n {
 		bins[i] = v.during(span{v.from + (v.to-v.from)*i/n, v.from + (v.to-v.from)*(i+1)/n})

@@ -120,7 +120,9 @@ const timeFormat = "2006-01-02T15:04:05Z"
 // whyInconclusive says what stands in the way of Healthy, and whether more sampling could remove it.
 func (c *incident) whyInconclusive() (why string, more bool) {
 	if c.g.fromLogs {
-		return "The log shows no lasting queue, stall or crash, but it holds no latencies. A /metrics dump would decide.", false
+		// Unless a scrape has failed, the first ones may only be late.
+		more = !slices.ContainsFunc(c.g.pods, func(pod *evidence.Replica) bool { return pod.Problem != nil })
+		return "The log shows no lasting queue, stall or crash, but it holds no latencies. A /metrics dump would decide.", more
 	}
 	for _, r := range c.objectives {
 		if r.Outcome == Undecidable {

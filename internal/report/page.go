@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"whyslow.dev/whyslow/internal/evidence"
 )
 
 const pageWidth = 110
@@ -46,14 +48,22 @@ func (p *page) paragraph(prefix, text string) {
 
 func (p *page) line(text string) { p.WriteString(strings.TrimRight(printable(text), " ") + "\n") }
 
-func (p *page) table(rows [][]string) {
+// section writes a table under a title, which may be empty. A nil table writes nothing.
+func (p *page) section(title string, t *table) {
+	if t == nil {
+		return
+	}
+	if p.line(""); title != "" {
+		p.line(title)
+	}
 	var aligned strings.Builder
 	w := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
+	for _, row := range append([][]string{t.Header}, t.Rows...) {
+		cells := make([]string, len(row))
 		for i, cell := range row {
-			row[i] = printable(cell)
+			cells[i] = printable(cell)
 		}
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t"))
+		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	_ = w.Flush()
 	for line := range strings.Lines(aligned.String()) {
@@ -90,8 +100,17 @@ func quantity(decimal, unit string) string {
 	if err != nil {
 		return "-"
 	}
+	return amount(evidence.Of(v), unit)
+}
+
+func amount(value evidence.Value, unit string) string {
+	v := value.V
 	suffix := map[string]string{"seconds": "s", "perSecond": "/s", "MHz": " MHz", "celsius": " °C", "watts": " W", "cores": " cores"}[unit]
 	switch {
+	case !value.Known:
+		return "-"
+	case unit == "share":
+		v, suffix = v*100, "%"
 	case unit == "bytes":
 		v, suffix = v/(1<<30), " GiB"
 	case unit == "seconds" && v < 1 && v != 0:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -14,24 +13,21 @@ import (
 type Options struct {
 	// Verbose adds what does not fit on one screen.
 	Verbose bool
+	// Colour marks the verdict and the cause with terminal escape codes.
+	Colour bool
 }
 
 // What one screen shows of the longer lists.
-const (
-	evidenceShown, ruledOutShown, adviceShown = 3, 3, 2
-	barWidth                                  = 20
-)
-
-var stageLabels = map[string]string{"BeforeEngine": "before engine", "Queue": "queue", "Prefill": "prefill", "Decode": "decode", "FrontEnd": "front end"}
+const evidenceShown, ruledOutShown, adviceShown = 3, 3, 2
 
 // Text writes the diagnosis as plain text, the answer first.
 func Text(w io.Writer, inv *v1alpha1.LatencyInvestigation, options Options) error {
 	var p page
 	s := &inv.Status
 	p.paragraph("", headline(inv)+" "+s.Summary)
-	writeStages(&p, s)
+	p.section("", stagesTable(s))
 	if options.Verbose || s.Verdict != v1alpha1.VerdictDegraded {
-		writeObjectives(&p, s.Objectives)
+		p.section("", objectivesTable(s.Objectives))
 	}
 	writeFindings(&p, s, options)
 	if options.Verbose {
@@ -39,20 +35,44 @@ func Text(w io.Writer, inv *v1alpha1.LatencyInvestigation, options Options) erro
 	} else {
 		writeFooter(&p, s)
 	}
-	_, err := io.WriteString(w, p.String())
+	text := p.String()
+	if options.Colour {
+		text = coloured(text, s.Verdict)
+	}
+	_, err := io.WriteString(w, text)
 	return err
 }
 
+// coloured adds emphasis after the text has been wrapped. The words alone say everything.
+func coloured(text string, verdict v1alpha1.Verdict) string {
+	const bold, reset = "\x1b[1m", "\x1b[0m"
+	colour := cmp.Or(map[v1alpha1.Verdict]string{v1alpha1.VerdictDegraded: "\x1b[31m", v1alpha1.VerdictHealthy: "\x1b[32m"}[verdict], "\x1b[33m")
+	word := strings.ToUpper(string(cmp.Or(verdict, v1alpha1.VerdictInconclusive)))
+	text = strings.Replace(text, word, bold+colour+word+reset, 1)
+	return strings.NewReplacer("\nCause", "\n"+bold+"Cause"+reset, "\nFix:", "\n"+bold+"Fix:"+reset).Replace(text)
+}
+
+func subject(inv *v1alpha1.LatencyInvestigation) string {
+	name := inv.Status.Target
+	if _, bare, found := strings.Cut(name, "/"); found && inv.Spec.Selector == nil {
+		name = bare
+	}
+	if name != "" && inv.Namespace != "" {
+		name = inv.Namespace + "/" + name
+	}
+	return cmp.Or(name, "The server")
+}
+
+func causeLine(f v1alpha1.Finding) string {
+	of := strings.TrimSpace(f.Model + " " + f.Role)
+	if of != "" {
+		of = " for " + of
+	}
+	return fmt.Sprintf("Cause%s: %s (%s confidence): %s", of, f.Cause, strings.ToLower(string(f.Confidence)), f.Summary)
+}
+
 func headline(inv *v1alpha1.LatencyInvestigation) string {
-	s := &inv.Status
-	subject := s.Target
-	if _, name, found := strings.Cut(subject, "/"); found && inv.Spec.Selector == nil {
-		subject = name
-	}
-	if subject != "" && inv.Namespace != "" {
-		subject = inv.Namespace + "/" + subject
-	}
-	subject = cmp.Or(subject, "The server")
+	s, subject := &inv.Status, subject(inv)
 	switch {
 	case s.Verdict == v1alpha1.VerdictHealthy:
 		return subject + " is HEALTHY."
@@ -71,51 +91,6 @@ func headline(inv *v1alpha1.LatencyInvestigation) string {
 	return line + "."
 }
 
-func writeStages(p *page, s *v1alpha1.LatencyInvestigationStatus) {
-	if len(s.Stages) == 0 {
-		return
-	}
-	compared := slices.ContainsFunc(s.Stages, func(stage v1alpha1.Stage) bool { return stage.Baseline != nil })
-	rows := [][]string{{"", "mean"}}
-	if compared {
-		rows[0] = []string{"", "before", "now", ""}
-	}
-	for _, stage := range s.Stages {
-		label := cmp.Or(stageLabels[stage.Name], stage.Name)
-		outer := stage.Name == "BeforeEngine" || stage.Name == "FrontEnd"
-		switch {
-		case outer && (stage.Window == nil || seconds(stage.Window) == "0.00s"):
-		case !compared:
-			rows = append(rows, []string{label, seconds(stage.Window)})
-		case stage.SlowdownPercent == nil || *stage.SlowdownPercent == 0 || s.Verdict == v1alpha1.VerdictHealthy:
-			rows = append(rows, []string{label, seconds(stage.Baseline), seconds(stage.Window), ""})
-		default:
-			share := int(min(100, max(0, *stage.SlowdownPercent)))
-			rows[0][3] = "share of the slowdown"
-			bar := strings.TrimSpace(fmt.Sprintf("%s %d%%", strings.Repeat("█", (share*barWidth+50)/100), share))
-			rows = append(rows, []string{label, seconds(stage.Baseline), seconds(stage.Window), bar})
-		}
-	}
-	p.line("")
-	p.table(rows)
-}
-
-func writeObjectives(p *page, results []v1alpha1.ObjectiveResult) {
-	if len(results) == 0 {
-		return
-	}
-	var rows [][]string
-	for _, r := range results {
-		name := string(r.Metric)
-		if r.Metric != v1alpha1.MetricErrorRate {
-			name += " " + cmp.Or(r.Percentile, "p95")
-		}
-		rows = append(rows, []string{strings.TrimSpace(r.Group + " " + name + " ≤ " + r.Max), r.Result, r.Observed})
-	}
-	p.line("")
-	p.table(rows)
-}
-
 func writeFindings(p *page, s *v1alpha1.LatencyInvestigationStatus, options Options) {
 	if len(s.Findings) == 0 && s.Verdict == v1alpha1.VerdictDegraded {
 		p.line("")
@@ -127,11 +102,7 @@ func writeFindings(p *page, s *v1alpha1.LatencyInvestigationStatus, options Opti
 			continue
 		}
 		p.line("")
-		of := strings.TrimSpace(f.Model + " " + f.Role)
-		if of != "" {
-			of = " of " + of
-		}
-		p.paragraph("", fmt.Sprintf("Cause%s: %s (%s confidence): %s", of, f.Cause, strings.ToLower(string(f.Confidence)), f.Summary))
+		p.paragraph("", causeLine(f))
 		writeEvidence(p, "  + ", f.EvidenceFor, options)
 		writeEvidence(p, "  - ", f.EvidenceAgainst, options)
 		if len(f.Consequences) > 0 {
