@@ -48,6 +48,7 @@ func (s *site) awaitSeries(metric string) {
 func TestEvidenceFromPrometheusExplainsAPastIncident(t *testing.T) {
 	s := newSite(t)
 	s.deploy(scenario.Service{Scraped: true, Flags: []string{"--max-num-seqs=128"}})
+	s.clients.Send(usualLoad)
 	// A busier neighbour whose name begins alike must stay out of the figures.
 	neighbour, err := scenario.Service{Namespace: s.Name, Name: chat + "-v2", Scraped: true}.Deploy(t.Context(), shared)
 	s.Must(err)
@@ -56,7 +57,6 @@ func TestEvidenceFromPrometheusExplainsAPastIncident(t *testing.T) {
 	others.Send(scenario.Load{Rate: 2 * usualLoad.Rate, Prompt: 10, Output: 2})
 	s.awaitSeries("vllm:num_requests_running")
 
-	s.clients.Send(usualLoad)
 	s.run(calmTime)
 	s.addFlags("--max-num-seqs=3")
 	start := time.Now().UTC()

@@ -16,7 +16,6 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/cluster/clustertest"
 	"whyslow.dev/whyslow/hack/scenario"
-	"whyslow.dev/whyslow/hack/tools"
 	"whyslow.dev/whyslow/internal/report"
 )
 
@@ -30,9 +29,13 @@ type site struct {
 	clients *scenario.Clients
 }
 
+// turns spaces the starts of tests: dozens of kubectls at once would starve the API server of CPU.
+var turns = time.Tick(500 * time.Millisecond)
+
 func newSite(t *testing.T) *site {
 	t.Helper()
 	t.Parallel()
+	<-turns
 	return &site{Namespace: clustertest.New(t, shared)}
 }
 
@@ -108,9 +111,9 @@ func (s *site) investigate(name string, spec ...string) v1alpha1.LatencyInvestig
 // whyslow runs the command line tool as the cluster's administrator, and returns its standard output.
 func (s *site) whyslow(args ...string) []byte {
 	s.T.Helper()
-	program, err := tools.Build(s.T.Context(), "./cmd/whyslow")
+	image, err := shared.Pull(s.T.Context(), "whyslow")
 	s.Must(err)
-	cmd := exec.CommandContext(s.T.Context(), program, args...)
+	cmd := exec.CommandContext(s.T.Context(), image.Programs["whyslow"], args...)
 	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + shared.Kubeconfig, "HOME=" + s.T.TempDir()}, s.T.Output()
 	out, err := cmd.Output()
 	s.Must(err)
