@@ -16,6 +16,7 @@ import (
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/source/pods"
 	"whyslow.dev/whyslow/internal/source/traces"
+	"whyslow.dev/whyslow/internal/webhook"
 )
 
 // minInterval keeps a slip of the unit from flooding the engines or the API server.
@@ -37,6 +38,9 @@ type settings struct {
 	scraper                    pods.Options
 	sourcesFile                string
 	traces                     traces.Options
+
+	webhook         webhook.Options
+	enableSnapshots bool
 }
 
 func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*settings, error) {
@@ -65,6 +69,7 @@ func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*se
 	f.StringVar(&s.traces.HTTPAddress, "otlp-http-address", "", "`address` on which to receive traces over OTLP/HTTP; unset, off")
 	f.StringVar(&s.traces.GRPCAddress, "otlp-grpc-address", "", "`address` on which to receive traces over OTLP/gRPC; unset, off")
 	f.StringVar(&s.traces.TokenFile, "otlp-token-file", "", "`file` with the bearer token that senders of traces must present")
+	s.addWebhookFlags(f)
 	if err := f.Parse(args); err != nil {
 		return nil, err
 	}

@@ -27,7 +27,6 @@ import (
 	"whyslow.dev/whyslow/controllers"
 	"whyslow.dev/whyslow/internal/investigate/gather"
 	"whyslow.dev/whyslow/internal/recorder"
-	"whyslow.dev/whyslow/internal/source/pods"
 	"whyslow.dev/whyslow/internal/source/prometheus"
 	"whyslow.dev/whyslow/internal/source/traces"
 )
@@ -67,16 +66,15 @@ func run(ctx context.Context, config *rest.Config, s *settings) error {
 	if err != nil {
 		return err
 	}
-	sources, err := newSources(manager, s)
+	o, err := newOperator(manager, s)
 	if err != nil {
 		return err
 	}
-	flight := recorder.New(pods.NewScraper(s.scraper), recorder.InCluster(manager.GetAPIReader()), s.recorder)
 	investigations := &controllers.InvestigationReconciler{
-		Client: manager.GetClient(), Sources: sources, Recorder: flight, Events: manager.GetEventRecorder("whyslow"),
+		Client: manager.GetClient(), Sources: o.sources, Recorder: o.flight, Events: manager.GetEventRecorder("whyslow"),
 		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter,
 	}
-	if err := errors.Join(manager.Add(flight), metrics.Registry.Register(flight), investigations.SetupWithManager(manager)); err != nil {
+	if err := errors.Join(manager.Add(o.flight), metrics.Registry.Register(o.flight), investigations.SetupWithManager(manager)); err != nil {
 		return err
 	}
 	return manager.Start(ctx)

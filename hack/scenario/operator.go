@@ -16,13 +16,13 @@ const (
 	OperatorName      = "whyslow-manager"
 )
 
-// InstallOperator installs whyslow as the README says to, and waits until it is ready.
+// InstallOperator installs whyslow with every feature, and waits until it is ready.
 func InstallOperator(ctx context.Context, c *cluster.Cluster) error {
 	root, err := tools.Root(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := c.Kubectl(ctx, "", "apply", "--kustomize", filepath.Join(root, "config", "default")); err != nil {
+	if _, err := c.Kubectl(ctx, "", "apply", "--kustomize", filepath.Join(root, "config", "full")); err != nil {
 		return err
 	}
 	if _, err := c.Kubectl(ctx, "", "wait", "crd", "--all", "--for=condition=Established", "--timeout=2m"); err != nil {

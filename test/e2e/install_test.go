@@ -21,9 +21,11 @@ func operator(t *testing.T) *clustertest.Namespace {
 
 func TestInstallCannotChangeAWorkloadOrReadASecret(t *testing.T) {
 	s := newSite(t)
+	// This cluster has every feature. config/default binds this one ClusterRole.
+	s.Kubectl("create", "rolebinding", "default-install", "--clusterrole", scenario.OperatorName, "--user=default-install")
 	can := func(request string) bool {
 		// kubectl exits 1 for "no".
-		out, _ := s.Try("", append([]string{"auth", "can-i", "--as", "system:serviceaccount:" + scenario.OperatorNamespace + ":" + scenario.OperatorName},
+		out, _ := s.Try("", append([]string{"auth", "can-i", "--as=default-install"},
 			strings.Fields(request)...)...)
 		if !strings.HasPrefix(out, "yes") && !strings.HasPrefix(out, "no") {
 			t.Fatalf("can-i %s: %s", request, out)

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/source/pods"
+	"whyslow.dev/whyslow/internal/webhook"
+)
+
+// operator holds the parts that the features share.
+type operator struct {
+	*settings
+	manager ctrl.Manager
+	// direct reads from the API server, where the manager's client reads from the cache.
+	direct  client.Client
+	sources gather.Live
+	scraper *pods.Scraper
+	flight  *recorder.Recorder
+	// webhooks is nil unless a feature that needs it is on.
+	webhooks *webhook.Server
+}
+
+func newOperator(manager ctrl.Manager, s *settings) (*operator, error) {
+	o := &operator{settings: s, manager: manager, scraper: pods.NewScraper(s.scraper)}
+	var err error
+	if o.direct, err = client.New(manager.GetConfig(), client.Options{
+		Scheme: manager.GetScheme(), Mapper: manager.GetRESTMapper(), HTTPClient: manager.GetHTTPClient(), FieldOwner: "whyslow",
+	}); err != nil {
+		return nil, err
+	}
+	if o.sources, err = newSources(manager, s); err != nil {
+		return nil, err
+	}
+	if err := o.setUpWebhookServer(); err != nil {
+		return nil, err
+	}
+	o.flight = recorder.New(o.scraper, recorder.InCluster(manager.GetAPIReader()), s.recorder)
+	return o, nil
+}
+
+func (s *settings) addWebhookFlags(f *flag.FlagSet) {
+	f.BoolVar(&s.enableSnapshots, "enable-snapshots", false, "follow policies, and keep snapshots of pods and investigations")
+	f.StringVar(&s.webhook.Address, "webhook-bind-address", "", "`address` of the TLS server for admission and for other replicas; unset, off")
+	f.StringVar(&s.webhook.CertDir, "webhook-cert-dir", "", "`folder` with a tls.crt and a tls.key, such as cert-manager's; unset, the operator makes its own")
+}
+
+func (o *operator) setUpWebhookServer() error {
+	options := o.webhook
+	if options.Address == "" {
+		return nil
+	}
+	options.Secret, options.Configurations = client.ObjectKey{Namespace: o.ownNamespace, Name: "whyslow-webhook"}, o.webhookConfigurations()
+	var err error
+	if o.webhooks, err = webhook.NewServer(o.direct, options); err != nil {
+		return fmt.Errorf("setting up the webhook server: %w", err)
+	}
+	return errors.Join(o.manager.Add(o.webhooks), o.manager.AddReadyzCheck("webhook", o.webhooks.Ready))
+}
