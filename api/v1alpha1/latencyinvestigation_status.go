@@ -73,6 +73,12 @@ type LatencyInvestigationStatus struct {
 	// +kubebuilder:validation:MaxItems=8
 	Findings []Finding `json:"findings,omitempty"`
 
+	// proposals say what to do about the findings, best first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=12
+	Proposals []Proposal `json:"proposals,omitempty"`
+
 	// window is the time that was judged. It is unset for dumps without timestamps.
 	// +optional
 	Window *TimeRange `json:"window,omitempty"`

@@ -1060,6 +1060,345 @@ spec:
                   service was slow for as long as there is data.
                 format: date-time
                 type: string
+              proposals:
+                description: proposals say what to do about the findings, best first.
+                items:
+                  description: 'Proposal is one way to deal with a finding: an action
+                    that can be approved, or steps for a person.'
+                  properties:
+                    action:
+                      description: action is what a Mitigation would do. It is unset
+                        where only a person can act.
+                      properties:
+                        isolate:
+                          description: isolate takes a pod out of routing and keeps
+                            it running.
+                          properties:
+                            keepFor:
+                              default: 1h
+                              description: keepFor is how long the pod is kept before
+                                it is evicted, from 1s to 168h.
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations:
+                              - message: keepFor must be a duration from 1s to 168h,
+                                  such as 1h
+                                rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                                  && duration(self) >= duration('1s') && duration(self)
+                                  <= duration('168h')
+                            pod:
+                              description: pod is the pod's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            uid:
+                              description: uid tells the pod from a later one of the
+                                same name.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                          required:
+                          - pod
+                          - uid
+                          type: object
+                        rateLimit:
+                          description: rateLimit rejects what the service cannot take.
+                          properties:
+                            inPlace:
+                              description: inPlace is Never (the default), IfNeeded
+                                or Always. It matters only to the Engine limiter.
+                              enum:
+                              - Never
+                              - IfNeeded
+                              - Always
+                              type: string
+                            proxyReplicas:
+                              description: proxyReplicas is the number of proxies
+                                that share the limit, each counting for itself. Unset,
+                                their pods are counted.
+                              format: int32
+                              maximum: 10000
+                              minimum: 1
+                              type: integer
+                            requestsInFlight:
+                              description: |-
+                                requestsInFlight counts running and waiting requests. Every limiter can enforce it.
+                                Where both limits are set, it is used only by a limiter that cannot enforce a rate.
+                              format: int32
+                              maximum: 1000000
+                              minimum: 1
+                              type: integer
+                            requestsPerSecond:
+                              description: requestsPerSecond is a decimal number such
+                                as "7.5". Envoy Gateway and Traefik can enforce it.
+                              maxLength: 12
+                              type: string
+                              x-kubernetes-validations:
+                              - message: requestsPerSecond is a positive number in
+                                  quotes, such as "7.5"
+                                rule: self.matches('^[0-9]{1,6}([.][0-9]{1,3})?$')
+                                  && double(self) > 0.0
+                            via:
+                              description: via is EnvoyGateway, Traefik, Istio or
+                                Engine. Unset, it is the gateway that fronts the target.
+                              enum:
+                              - EnvoyGateway
+                              - Traefik
+                              - Istio
+                              - Engine
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set requestsPerSecond, requestsInFlight or both
+                            rule: has(self.requestsPerSecond) || has(self.requestsInFlight)
+                        reconfigure:
+                          description: reconfigure changes named settings of the engine's
+                            container.
+                          properties:
+                            inPlace:
+                              description: inPlace is Never (the default), IfNeeded
+                                or Always.
+                              enum:
+                              - Never
+                              - IfNeeded
+                              - Always
+                              type: string
+                            settings:
+                              description: settings are changed together, in one rollout.
+                              items:
+                                description: Setting is one value to change.
+                                properties:
+                                  field:
+                                    description: |-
+                                      field is an engine flag such as --max-num-seqs, or image, env.NAME, resources.limits.cpu,
+                                      livenessProbe.timeoutSeconds and the like. Only fields that bear on latency and hold no secret can be changed.
+                                    maxLength: 128
+                                    pattern: ^(--[a-z0-9-]+|image|env\.[A-Za-z0-9_]+|resources\.(limits|requests)\.(cpu|memory)|(liveness|readiness|startup)Probe\.(timeoutSeconds|periodSeconds|failureThreshold))$
+                                    type: string
+                                  from:
+                                    description: from is the present value. Unset
+                                      means that the field is not set. A switch is
+                                      "true" or "false".
+                                    maxLength: 512
+                                    type: string
+                                  to:
+                                    description: to is the new value. Unset removes
+                                      the field.
+                                    maxLength: 512
+                                    type: string
+                                required:
+                                - field
+                                type: object
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - field
+                              x-kubernetes-list-type: map
+                          required:
+                          - settings
+                          type: object
+                        restart:
+                          description: restart evicts a pod.
+                          properties:
+                            pod:
+                              description: pod is the pod's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            uid:
+                              description: uid tells the pod from a later one of the
+                                same name.
+                              maxLength: 64
+                              minLength: 1
+                              type: string
+                          required:
+                          - pod
+                          - uid
+                          type: object
+                        rollback:
+                          description: rollback returns a Deployment to an earlier
+                            pod template.
+                          properties:
+                            fromTemplateHash:
+                              description: fromTemplateHash is the pod-template-hash
+                                of the bad template. With any third template the action
+                                is stale.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            inPlace:
+                              description: inPlace is Never (the default), IfNeeded
+                                or Always.
+                              enum:
+                              - Never
+                              - IfNeeded
+                              - Always
+                              type: string
+                            replicaSet:
+                              description: replicaSet holds the template to return
+                                to.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            templateHash:
+                              description: templateHash is that ReplicaSet's pod-template-hash
+                                label.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                          required:
+                          - fromTemplateHash
+                          - replicaSet
+                          - templateHash
+                          type: object
+                          x-kubernetes-validations:
+                          - message: templateHash and fromTemplateHash must differ
+                            rule: self.templateHash != self.fromTemplateHash
+                        scale:
+                          description: scale adds replicas.
+                          properties:
+                            from:
+                              description: from is the present count, or the autoscaler's
+                                present minimum.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            replicas:
+                              description: replicas is the count to reach.
+                              format: int32
+                              maximum: 10000
+                              minimum: 1
+                              type: integer
+                          required:
+                          - from
+                          - replicas
+                          type: object
+                          x-kubernetes-validations:
+                          - message: replicas must be above from
+                            rule: self.replicas > self.from
+                        separateTraffic:
+                          description: separateTraffic sends some requests to a pool
+                            of their own.
+                          properties:
+                            header:
+                              description: header picks the requests that carry it.
+                              properties:
+                                name:
+                                  description: name is the header's name. It cannot
+                                    be one that carries credentials.
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9_-]+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'a Mitigation holds no secret: match
+                                      a header that carries no credential'
+                                    rule: '!self.lowerAscii().matches(''authorization|cookie|api[-_]?key|token|secret'')'
+                                value:
+                                  description: value is the header's value.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            httpRoute:
+                              description: httpRoute names a route that leads to the
+                                target.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            pathPrefix:
+                              description: pathPrefix picks the requests below a path.
+                              maxLength: 256
+                              pattern: ^/[-A-Za-z0-9/._~]*$
+                              type: string
+                            replicas:
+                              description: replicas is the size of the new pool. The
+                                target keeps its own.
+                              format: int32
+                              maximum: 1000
+                              minimum: 1
+                              type: integer
+                          required:
+                          - httpRoute
+                          - replicas
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set header, pathPrefix or both
+                            rule: has(self.header) || has(self.pathPrefix)
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of rollback, rateLimit, scale, reconfigure,
+                          isolate, restart and separateTraffic
+                        rule: '[has(self.rollback), has(self.rateLimit), has(self.scale),
+                          has(self.reconfigure), has(self.isolate), has(self.restart),
+                          has(self.separateTraffic)].exists_one(set, set)'
+                    cause:
+                      description: cause is that of the finding which the proposal
+                        answers.
+                      type: string
+                    change:
+                      description: change says what would be done, and where its values
+                        come from.
+                      type: string
+                    confidence:
+                      description: confidence is that of the finding.
+                      enum:
+                      - High
+                      - Medium
+                      - Low
+                      type: string
+                    cost:
+                      description: 'cost says what it takes: rejected requests, a
+                        restart and a cold cache, a spare GPU.'
+                      type: string
+                    effect:
+                      description: effect says what should follow.
+                      type: string
+                    manifest:
+                      description: manifest is a Mitigation for the action, ready
+                        to apply or commit.
+                      type: string
+                    name:
+                      description: name is unique among the proposals, and is what
+                        `whyslow approve` takes, such as rollback or rate-limit.
+                      type: string
+                    steps:
+                      description: 'steps are for a person: in place of an action,
+                        or beside it.'
+                      items:
+                        description: Step is something for a person to do.
+                        properties:
+                          command:
+                            description: command is a shell command that does it.
+                            type: string
+                          description:
+                            description: description says what to do.
+                            type: string
+                          yaml:
+                            description: yaml is an object to apply, or the fields
+                              to merge into one.
+                            type: string
+                        required:
+                        - description
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    wayBack:
+                      description: wayBack says how it is undone.
+                      type: string
+                  required:
+                  - cause
+                  - change
+                  - confidence
+                  - name
+                  type: object
+                maxItems: 12
+                type: array
+                x-kubernetes-list-type: atomic
               ruledOut:
                 description: ruledOut lists causes that the evidence speaks against.
                 items:

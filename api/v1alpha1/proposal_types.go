@@ -1,0 +1,61 @@
+package v1alpha1
+
+// Proposal is one way to deal with a finding: an action that can be approved, or steps for a person.
+type Proposal struct {
+	// name is unique among the proposals, and is what `whyslow approve` takes, such as rollback or rate-limit.
+	// +required
+	Name string `json:"name"`
+
+	// cause is that of the finding which the proposal answers.
+	// +required
+	Cause string `json:"cause"`
+
+	// confidence is that of the finding.
+	// +required
+	Confidence Confidence `json:"confidence"`
+
+	// change says what would be done, and where its values come from.
+	// +required
+	Change string `json:"change"`
+
+	// effect says what should follow.
+	// +optional
+	Effect string `json:"effect,omitempty"`
+
+	// cost says what it takes: rejected requests, a restart and a cold cache, a spare GPU.
+	// +optional
+	Cost string `json:"cost,omitempty"`
+
+	// wayBack says how it is undone.
+	// +optional
+	WayBack string `json:"wayBack,omitempty"`
+
+	// action is what a Mitigation would do. It is unset where only a person can act.
+	// +optional
+	Action *Action `json:"action,omitempty"`
+
+	// manifest is a Mitigation for the action, ready to apply or commit.
+	// +optional
+	Manifest string `json:"manifest,omitempty"`
+
+	// steps are for a person: in place of an action, or beside it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	Steps []Step `json:"steps,omitempty"`
+}
+
+// Step is something for a person to do.
+type Step struct {
+	// description says what to do.
+	// +required
+	Description string `json:"description"`
+
+	// command is a shell command that does it.
+	// +optional
+	Command string `json:"command,omitempty"`
+
+	// yaml is an object to apply, or the fields to merge into one.
+	// +optional
+	YAML string `json:"yaml,omitempty"`
+}
