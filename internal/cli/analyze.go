@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +13,7 @@ import (
 
 func newAnalyze(streams Streams) *cobra.Command {
 	var out output
-	var manifest string
+	var question questionFlags
 	cmd := &cobra.Command{
 		Use:   "analyze RECORDING | DUMP... | LOG",
 		Short: "Diagnose a recording, /metrics dumps or a server log",
@@ -32,8 +29,11 @@ The exit status is 0 for any verdict, and 2 for bad input.`,
   # Judge by objectives, in a given window
   whyslow analyze incident.tar.gz -f investigation.yaml -o json
 
+  # Write a report to share
+  whyslow analyze incident.tar.gz -o html > incident.html
+
   # Two dumps saved with curl
-  whyslow analyze before.prom after.prom`,
+  whyslow analyze before.prom after.prom --objective ttft.p95=800ms`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a recording, /metrics dumps or a server log; see " + cmd.CommandPath() + " --help")
@@ -41,7 +41,7 @@ The exit status is 0 for any verdict, and 2 for bad input.`,
 			return out.validate()
 		},
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			inv, err := readInvestigation(manifest, streams.In)
+			inv, err := question.read(streams.In)
 			if err != nil {
 				return err
 			}
@@ -54,30 +54,10 @@ The exit status is 0 for any verdict, and 2 for bad input.`,
 				inv.Spec.TargetRef = &v1alpha1.TargetReference{Kind: ev.Target.Kind, Name: ev.Target.Name}
 			}
 			inv.Status = investigate.Judge(inv, ev).Status
-			return out.print(streams.Out, inv)
+			return out.print(streams.Out, answer{inv, ev})
 		},
 	}
-	cmd.Flags().StringVarP(&manifest, "filename", "f", "", "a LatencyInvestigation that gives the target, window and objectives; - reads standard input")
+	question.addFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
-}
-
-func readInvestigation(path string, stdin io.Reader) (*v1alpha1.LatencyInvestigation, error) {
-	if path == "" {
-		return investigate.New(), nil
-	}
-	in := stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		in = file
-	}
-	inv, err := investigate.ReadManifest(in)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return inv, nil
 }

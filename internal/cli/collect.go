@@ -9,12 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,26 +19,22 @@ import (
 	"whyslow.dev/whyslow/internal/investigate/gather"
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/source/pods"
-	"whyslow.dev/whyslow/internal/source/portforward"
 	"whyslow.dev/whyslow/internal/source/prometheus"
-	"whyslow.dev/whyslow/internal/workload"
 )
 
 const (
 	minScrapeInterval = time.Second
-	// forwardedTimeout allows for the tunnel that each scrape sets up first.
-	forwardedTimeout = 3 * pods.DefaultTimeout
 	// finishTimeout bounds the reading of objects and logs after the scraping, which Ctrl-C may have ended.
 	finishTimeout = time.Minute
 )
 
 type collect struct {
-	cluster                     clusterFlags
-	ref                         workload.Ref
-	selector, output            string
-	duration, interval, since   time.Duration
-	url, sources, source, until string
-	progress                    io.Writer
+	cluster clusterFlags
+	targetFlags
+	sourceFlags
+	output, until             string
+	duration, interval, since time.Duration
+	progress                  io.Writer
 }
 
 func newCollect(streams Streams) *cobra.Command {
@@ -62,18 +55,14 @@ logs are rebuilt from recognised facts, so they hold no prompt. Names of objects
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&c.output, "output", "o", "", "a new .tar.gz or folder (default NAME-TIME.tar.gz)")
-	flags.StringVarP(&c.selector, "selector", "l", "", "select pods by label, in place of a name")
-	flags.StringVar(&c.ref.Container, "container", "", "the engine's container, where it is not detected")
-	flags.IntVar(&c.ref.Port, "port", 0, "the engine's port, where it is not detected")
+	c.targetFlags.addFlags(cmd)
 	flags.DurationVar(&c.duration, "duration", 2*time.Minute, "how long to scrape the pods; Ctrl-C ends it early")
 	flags.DurationVar(&c.interval, "interval", 5*time.Second, "the time between two scrapes of a pod")
-	flags.StringVar(&c.url, "prometheus", "", "read the past from the Prometheus at this URL, and scrape nothing")
-	flags.StringVar(&c.sources, "sources", "", "the same, from a source that this file defines")
-	flags.StringVar(&c.source, "source", "", "which of --sources to read (default the first)")
+	c.sourceFlags.addFlags(cmd)
 	flags.DurationVar(&c.since, "since", time.Hour, "how much of the past to read from Prometheus")
 	flags.StringVar(&c.until, "until", "", "where that past ends, such as 2026-10-01T10:10:00Z (default now)")
 	c.cluster.addFlags(cmd)
-	cmd.MarkFlagsMutuallyExclusive("prometheus", "sources")
+	cmd.ValidArgsFunction = c.cluster.completeWorkloads
 	return cmd
 }
 
@@ -106,37 +95,6 @@ func (c *collect) run(cmd *cobra.Command, args []string) error {
 		ctx = finishing
 	}
 	return c.save(ctx, live, request, cmd.OutOrStdout())
-}
-
-func connect(config *rest.Config) (client.Reader, gather.Logs, error) {
-	reader, err := client.New(config, client.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	clientset, err := kubernetes.NewForConfig(config)
-	return reader, gather.PodLogs(clientset), err
-}
-
-func (c *collect) readTarget(args []string) (err error) {
-	switch {
-	case len(args) == 0 && c.selector != "":
-		if c.ref.Selector, err = metav1.ParseToLabelSelector(c.selector); err != nil {
-			return fmt.Errorf("--selector: %w", err)
-		}
-		return nil
-	case len(args) == 0 || len(args) > 2 || c.selector != "":
-		return errors.New("name one workload, such as deployment/chat, or select its pods with -l")
-	}
-	// As with kubectl: NAME, KIND/NAME, KIND.GROUP/NAME or KIND NAME.
-	kind, name, hasKind := strings.Cut(strings.Join(args, "/"), "/")
-	if !hasKind {
-		kind, name = "", kind
-	}
-	if c.ref.Name = name; name == "" || strings.Contains(name, "/") {
-		return fmt.Errorf("%q is not of the form KIND/NAME", strings.Join(args, " "))
-	}
-	c.ref.Kind, c.ref.APIGroup, _ = strings.Cut(kind, ".")
-	return nil
 }
 
 func (c *collect) checkFlags(given func(name string) bool) error {
@@ -178,44 +136,30 @@ func (c *collect) past() (live gather.Live, request gather.Request, err error) {
 		}
 	}
 	request.From = request.To.Add(-c.since)
-	switch {
-	case c.url != "":
-		live.Prometheus, err = prometheus.New("", prometheus.Config{Name: "prometheus", URL: c.url})
-	case c.sources != "":
-		live.Prometheus, err = prometheus.Load(c.sources)
-	}
+	live.Prometheus, err = c.sourceFlags.load()
 	return live, request, err
 }
 
 // scrape runs the operator's own recorder here, until the duration is over, ctx ends, or it is clear that no pod answers.
 func (c *collect) scrape(ctx context.Context, config *rest.Config, reader client.Reader) (gather.Recorder, error) {
-	// The recorder would wait in silence for a target that is not there.
-	if _, err := workload.Read(ctx, reader, c.ref); err != nil {
-		return nil, err
-	}
-	dial, err := portforward.Dialer(config)
+	r, err := forwardedRecorder(ctx, config, reader, c.ref, recorder.Options{Interval: c.interval, Retention: 2 * c.duration})
 	if err != nil {
 		return nil, err
 	}
-	// The user's own permission to port-forward reaches a pod on the host's network anyway.
-	scraper := pods.NewScraper(pods.Options{Dial: dial, Timeout: forwardedTimeout, AllowHostNetwork: true})
-	r := recorder.New(scraper, recorder.InCluster(reader), recorder.Options{Interval: c.interval, Retention: 2 * c.duration})
-	const owner = "collect"
-	r.Watch(owner, recorder.Interest{Ref: c.ref})
 	_, _ = fmt.Fprintf(c.progress, "Scraping the pods every %s for %s. Ctrl-C ends it early.\n", c.interval, c.duration)
 
 	ctx, stop := context.WithTimeout(ctx, c.duration)
 	defer stop()
 	go func() {
-		for !r.Primed(owner) && ctx.Err() == nil {
+		for !r.Primed(localOwner) && ctx.Err() == nil {
 			time.Sleep(minScrapeInterval)
 		}
-		if !anyAnswered(r.View(owner).History(c.ref.Namespace, func(string) bool { return true }, time.Time{}, time.Now())) {
+		if !anyAnswered(r.View(localOwner).History(c.ref.Namespace, func(string) bool { return true }, time.Time{}, time.Now())) {
 			stop()
 		}
 	}()
 	err = r.Start(ctx)
-	return r.View(owner), err
+	return r.View(localOwner), err
 }
 
 // anyAnswered counts a slow answer too: a pod that hangs now is worth watching.

@@ -4,14 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/report"
 )
 
@@ -22,42 +23,81 @@ type output struct {
 	exitCode bool
 }
 
-type printer func(io.Writer, *v1alpha1.LatencyInvestigation, report.Options) error
-
-var printers = map[string]printer{
-	"text": report.Text,
-	"json": func(w io.Writer, inv *v1alpha1.LatencyInvestigation, _ report.Options) error {
-		return printJSON(w, inv)
-	},
-	"yaml": func(w io.Writer, inv *v1alpha1.LatencyInvestigation, _ report.Options) error {
-		return printYAML(w, inv)
-	},
+// answer is an investigation, with the evidence that it judged where that is at hand.
+type answer struct {
+	*v1alpha1.LatencyInvestigation
+	evidence *evidence.Evidence
 }
 
-func formats() []string { return slices.Sorted(maps.Keys(printers)) }
+func (a answer) incident() report.Incident {
+	in := report.Incident{Investigation: a.LatencyInvestigation}
+	if a.evidence != nil {
+		in.Timeline = analysis.TimelineOf(a.evidence, a.Status.Group)
+	}
+	return in
+}
+
+var formats = []string{"text", "json", "yaml", "markdown", "html", "name", "jsonpath=", "go-template="}
 
 func (o *output) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&o.format, "output", "o", "text", "output format: "+strings.Join(formats(), ", "))
+	cmd.Flags().StringVarP(&o.format, "output", "o", "text", "output format: "+strings.Join(formats, ", "))
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also print every signal, query and ruled-out cause, and the configuration")
 	cmd.Flags().BoolVar(&o.exitCode, "exit-code", false, "exit with status 1 if the verdict is Degraded")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
+
+// isReport says whether the format draws the evidence, and is a document that cannot be printed again and again.
+func (o *output) isReport() bool { return o.format == "html" || o.format == "markdown" }
 
 func (o *output) validate() error {
-	if printers[o.format] == nil {
-		return fmt.Errorf("unknown output format %q; use one of %s", o.format, strings.Join(formats(), ", "))
-	}
-	return nil
+	_, err := o.printer()
+	return err
 }
 
-func (o *output) print(w io.Writer, inv *v1alpha1.LatencyInvestigation) error {
-	if err := printers[o.format](w, inv, report.Options{Verbose: o.verbose}); err != nil {
-		return err
+func (o *output) printer() (func(io.Writer, answer) error, error) {
+	var kubectl printers.ResourcePrinter
+	var err error
+	switch format, template, _ := strings.Cut(o.format, "="); format {
+	case "text", "wide":
+		return func(w io.Writer, a answer) error {
+			return report.Text(w, a.LatencyInvestigation, report.Options{Verbose: o.verbose || format == "wide", Colour: wantsColour(w)})
+		}, nil
+	case "json":
+		return func(w io.Writer, a answer) error { return printJSON(w, a.LatencyInvestigation) }, nil
+	case "yaml":
+		return func(w io.Writer, a answer) error { return printYAML(w, a.LatencyInvestigation) }, nil
+	case "markdown":
+		return func(w io.Writer, a answer) error { return a.incident().Markdown(w) }, nil
+	case "html":
+		return func(w io.Writer, a answer) error { return a.incident().HTML(w) }, nil
+	case "name":
+		kubectl = &printers.NamePrinter{}
+	case "jsonpath":
+		var path *printers.JSONPathPrinter
+		if path, err = printers.NewJSONPathPrinter(template); err == nil {
+			path.AllowMissingKeys(true)
+		}
+		kubectl = path
+	case "go-template":
+		kubectl, err = printers.NewGoTemplatePrinter([]byte(template))
+	default:
+		return nil, fmt.Errorf("unknown output format %q; use one of %s", o.format, strings.Join(formats, ", "))
 	}
-	if o.exitCode && inv.Status.Verdict == v1alpha1.VerdictDegraded {
+	if err != nil {
+		return nil, fmt.Errorf("--output: %w", err)
+	}
+	return func(w io.Writer, a answer) error { return kubectl.PrintObj(a.LatencyInvestigation, w) }, nil
+}
+
+func (o *output) print(w io.Writer, a answer) error {
+	write, err := o.printer()
+	if err == nil {
+		err = write(w, a)
+	}
+	if err == nil && o.exitCode && a.Status.Verdict == v1alpha1.VerdictDegraded {
 		return errNegative
 	}
-	return nil
+	return err
 }
 
 func printJSON(w io.Writer, object any) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,18 +32,18 @@ var errNegative = errors.New("negative answer")
 var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
 	newCollect,
+	newDoctor,
 }
 
 // Run runs the command line, whose first word is the program's name, and returns the exit status.
 func Run(ctx context.Context, version string, args []string, streams Streams) int {
-	root := &cobra.Command{
-		Use:           "whyslow",
-		Short:         "Find out why a vLLM service is slow",
-		Version:       version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+	root := newDiagnose(streams)
+	root.Version, root.SilenceErrors, root.SilenceUsage = version, true, true
+	switch program := filepath.Base(args[0]); {
+	case strings.HasPrefix(program, "kubectl_complete-"):
+		// kubectl asks a program of this name for a plugin's completions.
+		args = slices.Concat(args[:1], []string{cobra.ShellCompRequestCmd}, args[1:])
+	case strings.HasPrefix(program, "kubectl-"):
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl whyslow"}
 	}
 	for _, command := range commands {

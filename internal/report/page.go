@@ -20,9 +20,14 @@ const pageWidth = 110
 // page builds plain text.
 type page struct{ strings.Builder }
 
-// paragraph wraps text after a prefix, and indents the lines that follow to match.
-func (p *page) paragraph(prefix, text string) {
-	indent := strings.Repeat(" ", min(utf8.RuneCountInString(prefix), 4))
+// paragraph wraps text after a prefix, and indents the lines that follow a little.
+func (p *page) paragraph(prefix, text string) { p.wrap(prefix, min(len(prefix), 4), text) }
+
+// hanging wraps text in a column to the right of the prefix.
+func (p *page) hanging(prefix, text string) { p.wrap(prefix, len(prefix), text) }
+
+func (p *page) wrap(prefix string, margin int, text string) {
+	indent := strings.Repeat(" ", margin)
 	if strings.Contains(text, "\n") {
 		// Text with line breaks holds a manifest to copy, and must not be reflowed.
 		for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {

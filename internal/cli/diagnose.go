@@ -1,0 +1,238 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/workload"
+)
+
+// diagnose is the root command: it asks why a live service is slow.
+type diagnose struct {
+	streams  Streams
+	cluster  clusterFlags
+	target   targetFlags
+	sources  sourceFlags
+	question questionFlags
+	out      output
+
+	since, timeout time.Duration
+	watch, local   bool
+}
+
+// inquiry is one way of getting at the answer. Each call gives the latest, which is empty at first, and whether it is final.
+type inquiry func(context.Context) (latest answer, final bool, err error)
+
+func newDiagnose(streams Streams) *cobra.Command {
+	d := &diagnose{streams: streams}
+	cmd := &cobra.Command{
+		Use:   "whyslow KIND/NAME | -l SELECTOR | URL | investigation/NAME",
+		Short: "Find out why a vLLM service is slow",
+		Long: `Find out why a vLLM service is slow.
+
+Where the operator runs, whyslow opens an investigation there, which has its history. Otherwise it needs nothing in
+the cluster and changes nothing: it samples the pods through port-forward, with your own credentials, or reads a
+Prometheus. Ctrl-C prints the answer so far.`,
+		Example: `  # Diagnose a Deployment
+  kubectl whyslow deploy/chat -n serving --objective ttft.p95=800ms
+
+  # Use the last hour from Prometheus, and write a report to share
+  kubectl whyslow deploy/chat --prometheus http://127.0.0.1:9090 -o html > chat.html
+
+  # Diagnose a server outside Kubernetes, and keep watching it
+  whyslow http://127.0.0.1:8000 --watch
+
+  # Show an earlier investigation in full
+  kubectl whyslow investigation/chat -v`,
+		Args:                       cobra.ArbitraryArgs,
+		ValidArgsFunction:          d.cluster.completeWorkloads,
+		SuggestionsMinimumDistance: 2,
+		RunE:                       d.run,
+	}
+	d.question.addFlags(cmd)
+	d.target.addFlags(cmd)
+	d.sources.addFlags(cmd)
+	d.out.addFlags(cmd)
+	d.cluster.addFlags(cmd)
+	cmd.Flags().DurationVar(&d.since, "since", 0, "judge this much of the past, in place of searching for the onset")
+	cmd.Flags().DurationVar(&d.timeout, "timeout", v1alpha1.DefaultTimeout, "how long to keep sampling for enough requests")
+	cmd.Flags().BoolVarP(&d.watch, "watch", "w", false, "keep going, and print the diagnosis whenever it changes")
+	cmd.Flags().BoolVar(&d.local, "local", false, "do not use the operator, and so write nothing to the cluster")
+	return cmd
+}
+
+func (d *diagnose) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 && d.target.selector == "" && d.question.manifest == "" {
+		return cmd.Help()
+	}
+	if len(args) > 0 && !strings.Contains(args[0], "/") {
+		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+			return fmt.Errorf("unknown command %q; did you mean %q? For a Deployment of that name, write deploy/%s", args[0], similar[0], args[0])
+		}
+	}
+	inv, err := d.readQuestion(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	ask, err := d.begin(ctx, inv, args)
+	if err != nil {
+		return err
+	}
+	return d.follow(ctx, ask)
+}
+
+func (d *diagnose) readQuestion(cmd *cobra.Command) (*v1alpha1.LatencyInvestigation, error) {
+	switch {
+	case d.watch && d.out.isReport():
+		return nil, fmt.Errorf("--watch cannot print %s, which is one document; leave out one of them", d.out.format)
+	case d.since < 0:
+		return nil, errors.New("--since must be positive")
+	case d.timeout < 5*time.Second || d.timeout > time.Hour:
+		return nil, errors.New("--timeout must be from 5s to 1h")
+	}
+	inv, err := d.question.read(d.streams.In)
+	if err = cmp.Or(d.out.validate(), err); err != nil {
+		return nil, err
+	}
+	if inv.Spec.Timeout == nil || cmd.Flags().Changed("timeout") {
+		inv.Spec.Timeout = &metav1.Duration{Duration: d.timeout}
+	}
+	if d.since > 0 {
+		inv.Spec.Window = &v1alpha1.TimeRange{Start: &metav1.Time{Time: time.Now().Add(-d.since).UTC().Truncate(time.Second)}}
+	}
+	inv.Spec.Source = cmp.Or(d.sources.source, inv.Spec.Source)
+	return inv, inv.Spec.Validate()
+}
+
+// begin chooses how to get the answer, and sets that going.
+func (d *diagnose) begin(ctx context.Context, inv *v1alpha1.LatencyInvestigation, args []string) (inquiry, error) {
+	if len(args) == 1 && strings.Contains(args[0], "://") {
+		return d.sampleServer(ctx, inv, args[0])
+	}
+	ref := investigate.Ref(inv)
+	if len(args) > 0 || d.target.selector != "" || ref.Name == "" && ref.Selector == nil {
+		if err := d.target.readTarget(args); err != nil {
+			return nil, err
+		}
+		ref.APIGroup, ref.Kind, ref.Name, ref.Selector = d.target.ref.APIGroup, d.target.ref.Kind, d.target.ref.Name, d.target.ref.Selector
+	}
+	ref.Container, ref.Port = cmp.Or(d.target.ref.Container, ref.Container), cmp.Or(d.target.ref.Port, ref.Port)
+	config, namespace, err := d.cluster.load()
+	if err != nil {
+		return nil, err
+	}
+	ref.Namespace = cmp.Or(d.cluster.overrides.Context.Namespace, ref.Namespace, namespace)
+	cluster, logs, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	if isInvestigation(ref.Kind) {
+		return d.followInvestigation(cluster, ref.Namespace, ref.Name), nil
+	}
+	w, err := workload.Read(ctx, cluster, ref)
+	if err != nil {
+		return nil, err
+	}
+	aimAt(inv, w.Ref)
+	if !d.local && d.sources.url == "" && d.sources.sources == "" {
+		if ask, err := d.openInvestigation(ctx, cluster, inv); ask != nil || err != nil {
+			return ask, err
+		}
+	}
+	return d.sampleCluster(ctx, config, cluster, logs, inv)
+}
+
+func aimAt(inv *v1alpha1.LatencyInvestigation, ref workload.Ref) {
+	inv.Namespace, inv.Name = ref.Namespace, cmp.Or(inv.Name, ref.Name, "pods")
+	inv.Spec.TargetRef, inv.Spec.Selector, inv.Spec.Container, inv.Spec.Port = nil, ref.Selector, ref.Container, int32(min(ref.Port, 1<<16)) //nolint:gosec // bounded
+	if ref.Selector == nil {
+		inv.Spec.TargetRef = &v1alpha1.TargetReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+	}
+}
+
+const pollInterval = 500 * time.Millisecond
+
+// follow prints the final answer or, with --watch, each one that says something new.
+func (d *diagnose) follow(ctx context.Context, ask inquiry) error {
+	progress, began := &progressLine{to: d.streams.Err}, time.Now()
+	defer progress.clear()
+	var latest answer
+	var printed string
+	for {
+		next, final, err := ask(ctx)
+		if ctx.Err() != nil {
+			return d.interrupted(progress, latest, printed)
+		}
+		if err != nil {
+			return err
+		}
+		if next.LatencyInvestigation != nil {
+			latest = next
+		}
+		if final && gist(latest) != printed {
+			progress.clear()
+			if !d.watch {
+				return d.out.print(d.streams.Out, latest)
+			}
+			if err := d.printAgain(latest, printed != ""); err != nil {
+				return err
+			}
+			printed = gist(latest)
+		}
+		progress.show("Sampling (%s)%s. Ctrl-C stops.", time.Since(began).Truncate(time.Second), strings.TrimSuffix("; so far: "+gist(latest), "; so far: "))
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (d *diagnose) printAgain(a answer, separate bool) error {
+	if separator := map[string]string{"text": "\n--- " + time.Now().UTC().Format(time.TimeOnly) + " UTC\n", "yaml": "---\n"}[d.out.format]; separate {
+		_, _ = fmt.Fprint(d.streams.Out, separator)
+	}
+	if err := d.out.print(d.streams.Out, a); !errors.Is(err, errNegative) {
+		return err
+	}
+	return nil
+}
+
+func (d *diagnose) interrupted(progress *progressLine, latest answer, printed string) error {
+	progress.clear()
+	switch {
+	case printed != "":
+		return nil
+	case latest.LatencyInvestigation == nil:
+		return errors.New("interrupted before there was an answer")
+	}
+	latest.Status.Caveats = append([]string{"Sampling was interrupted, so this answer is provisional."}, latest.Status.Caveats...)
+	return d.out.print(d.streams.Out, latest)
+}
+
+// gist is what must differ for an answer to be new.
+func gist(a answer) string {
+	if a.LatencyInvestigation == nil {
+		return ""
+	}
+	parts := []string{string(cmp.Or(a.Status.Verdict, v1alpha1.VerdictInconclusive))}
+	for _, f := range a.Status.Findings {
+		if f.Confidence != v1alpha1.ConfidenceLow {
+			parts = append(parts, f.Cause)
+		}
+	}
+	if a.Status.Trend == "Over" {
+		parts = append(parts, "over")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+// progressLine rewrites one line of a terminal. Elsewhere, as in a log, it writes only its first text.
+type progressLine struct {
+	to    io.Writer
+	shown bool
+}
+
+const eraseLine = "\r\x1b[K"
+
+func (p *progressLine) show(format string, args ...any) {
+	if isTerminal(p.to) {
+		_, _ = fmt.Fprintf(p.to, eraseLine+format, args...)
+	} else if !p.shown {
+		_, _ = fmt.Fprintf(p.to, format+"\n", args...)
+	}
+	p.shown = true
+}
+
+func (p *progressLine) clear() {
+	if p.shown && isTerminal(p.to) {
+		_, _ = io.WriteString(p.to, eraseLine)
+	}
+}
