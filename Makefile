@@ -8,6 +8,8 @@ tool = "$$(go run ./hack/tools/cmd $(1))"
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 ARCH ?= amd64
 IMAGE ?= whyslow.dev/whyslow:dev
+# -trimpath makes the image the same from any clone, but shares no build cache with the other targets.
+IMAGE_BUILD_FLAGS ?= -trimpath
 RUN ?= .
 BENCH ?= .
 
@@ -39,7 +41,7 @@ generate: ## Regenerate the deep copies, CRDs and RBAC from the Go source
 	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... paths=./internal/workload output:rbac:artifacts:config=config/rbac
 
 image: ## Build the operator's image without Docker, into dist/ or, with PUSH=1, a registry (IMAGE=, ARCH=amd64,arm64)
-	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push)
+	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push) -- $(IMAGE_BUILD_FLAGS)
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

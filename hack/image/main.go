@@ -1,5 +1,6 @@
 // Command image builds the operator's container image without Docker, and writes
-// it as a tarball for `docker load` or pushes it to a registry.
+// it as a tarball for `docker load` or pushes it to a registry. Arguments after
+// the flags are passed to `go build`.
 package main
 
 import (
@@ -26,13 +27,13 @@ func main() {
 	version := flag.String("version", "dev", "the version to stamp into the programs and the image")
 	push := flag.Bool("push", false, "push to the registry in -name, with Docker's credentials, in place of writing to dist/")
 	flag.Parse()
-	if err := run(context.Background(), *reference, strings.Split(*archs, ","), *version, *push); err != nil {
+	if err := run(context.Background(), *reference, strings.Split(*archs, ","), *version, *push, flag.Args()...); err != nil {
 		fmt.Fprintln(os.Stderr, "image:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, reference string, archs []string, version string, push bool) error {
+func run(ctx context.Context, reference string, archs []string, version string, push bool, buildFlags ...string) error {
 	tag, err := name.NewTag(reference)
 	if err != nil {
 		return fmt.Errorf("the name must be like registry.example.com/whyslow:v1: %w", err)
@@ -43,7 +44,7 @@ func run(ctx context.Context, reference string, archs []string, version string, 
 	}
 	images := make([]v1.Image, len(archs))
 	for i, arch := range archs {
-		programs, err := compile(ctx, root, arch, version)
+		programs, err := compile(ctx, root, arch, version, buildFlags)
 		if err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func publish(ctx context.Context, tag name.Tag, images []v1.Image) error {
 }
 
 // compile builds the image's programs, and returns them by name.
-func compile(ctx context.Context, root, arch, version string) (map[string][]byte, error) {
+func compile(ctx context.Context, root, arch, version string, buildFlags []string) (map[string][]byte, error) {
 	if arch != "amd64" && arch != "arm64" {
 		return nil, fmt.Errorf("unknown architecture %q: use amd64, arm64, or both with a comma between", arch)
 	}
@@ -92,7 +93,8 @@ func compile(ctx context.Context, root, arch, version string) (map[string][]byte
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", dir, "./cmd/manager", "./cmd/whyslow")
+	args := append([]string{"build", "-ldflags", "-s -w -X main.version=" + version, "-o", dir}, buildFlags...)
+	cmd := exec.CommandContext(ctx, "go", append(args, "./cmd/manager", "./cmd/whyslow")...)
 	cmd.Dir, cmd.Stderr, cmd.Env = root, os.Stderr, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if err := cmd.Run(); err != nil {
 		return nil, fmt.Errorf("building for linux/%s: %w", arch, err)
