@@ -25,15 +25,13 @@ var usualLoad = scenario.Load{Rate: 8, Prompt: 100, Output: 20}
 
 // beWell runs the service under load, and has it judged Healthy. The operator
 // goes on recording a target that it has judged, which gives the next investigation a baseline.
-func (s *site) beWell(service scenario.Service, load scenario.Load, objective string) v1alpha1.LatencyInvestigationStatus {
+func (s *site) beWell(service scenario.Service, load scenario.Load, objective string) {
 	s.T.Helper()
 	s.deploy(service)
 	s.clients.Send(load)
 	s.open("before", fromPods, objective)
 	s.run(calmTime)
-	status := s.await("before", scenario.Ended).Status
-	wantHealthy(s.T, status)
-	return status
+	wantHealthy(s.T, s.await("before", scenario.Ended).Status)
 }
 
 // Each case changes only the load or the flags, and the engine's own mechanism does the rest.

@@ -54,7 +54,7 @@ func ignoreConnections(address netip.AddrPort) error {
 	if err := errors.Join(syscall.Bind(fd, &syscall.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}), syscall.Listen(fd, 0)); err != nil {
 		return err
 	}
-	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(address)) //nolint:noctx // It lasts as long as the pod.
+	conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(address))
 	if err != nil {
 		return err
 	}
