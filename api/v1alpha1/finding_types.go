@@ -76,6 +76,14 @@ type Finding struct {
 	// +optional
 	NextTest string `json:"nextTest,omitempty"`
 
+	// experiment is a LatencyExperiment manifest that tests the finding on copies of the workload, where one change can.
+	// +optional
+	Experiment string `json:"experiment,omitempty"`
+
+	// tested is the result of the latest experiment that named this finding.
+	// +optional
+	Tested *FindingTest `json:"tested,omitempty"`
+
 	// maxSaving is the most that a fix could take off the mean request. Unset is unknown.
 	// +optional
 	MaxSaving *metav1.Duration `json:"maxSaving,omitempty"`

@@ -109,6 +109,10 @@ type LatencyInvestigationStatus struct {
 	// +kubebuilder:validation:MaxItems=64
 	Signals []Signal `json:"signals,omitempty"`
 
+	// load is one replica's share of the window's traffic, as an experiment or whyslow replay can send it again.
+	// +optional
+	Load *LoadClass `json:"load,omitempty"`
+
 	// breakdowns give the latency of parts of the traffic: by route, priority class, prompt length and output length.
 	// +optional
 	// +listType=atomic

@@ -5,3 +5,4 @@ resources:
 - bases/whyslow.dev_clusterlatencypolicies.yaml
 - bases/whyslow.dev_evidencesnapshots.yaml
 - bases/whyslow.dev_latencypolicies.yaml
+- bases/whyslow.dev_latencyexperiments.yaml

@@ -904,6 +904,11 @@ spec:
                       maxItems: 12
                       type: array
                       x-kubernetes-list-type: atomic
+                    experiment:
+                      description: experiment is a LatencyExperiment manifest that
+                        tests the finding on copies of the workload, where one change
+                        can.
+                      type: string
                     maxSaving:
                       description: maxSaving is the most that a fix could take off
                         the mean request. Unset is unknown.
@@ -942,6 +947,27 @@ spec:
                     summary:
                       description: summary states the cause in one sentence.
                       type: string
+                    tested:
+                      description: tested is the result of the latest experiment that
+                        named this finding.
+                      properties:
+                        experiment:
+                          description: experiment is the LatencyExperiment's name.
+                          type: string
+                        message:
+                          description: message gives the experiment's numbers.
+                          type: string
+                        outcome:
+                          description: outcome is Confirmed, Refuted or Undecided.
+                          enum:
+                          - Confirmed
+                          - Refuted
+                          - Undecided
+                          type: string
+                      required:
+                      - experiment
+                      - outcome
+                      type: object
                   required:
                   - cause
                   - confidence
@@ -954,6 +980,89 @@ spec:
                 description: group names the model or role that stages and signals
                   describe, where several were judged apart. It is the worst one.
                 type: string
+              load:
+                description: load is one replica's share of the window's traffic,
+                  as an experiment or whyslow replay can send it again.
+                properties:
+                  burstiness:
+                    description: 'burstiness is as in vllm bench serve: 1, the default,
+                      gives Poisson arrivals, and less gives bursts.'
+                    maxLength: 16
+                    pattern: ^[0-9]+([.][0-9]+)?$
+                    type: string
+                  name:
+                    description: name labels the class in results, such as chat or
+                      batch.
+                    maxLength: 32
+                    pattern: ^[a-zA-Z0-9][-_.a-zA-Z0-9]*$
+                    type: string
+                  outputTokens:
+                    description: outputTokens is the length of an answer.
+                    properties:
+                      max:
+                        description: max cuts the tail. Unset, it is not cut.
+                        format: int32
+                        maximum: 2000000
+                        minimum: 1
+                        type: integer
+                      mean:
+                        description: mean is the mean length.
+                        format: int32
+                        maximum: 2000000
+                        minimum: 1
+                        type: integer
+                      spread:
+                        description: spread is the standard deviation of the logarithm.
+                          Unset gives the mean every time, and 1 a long tail.
+                        maxLength: 16
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                    required:
+                    - mean
+                    type: object
+                  promptTokens:
+                    description: promptTokens is the length of a prompt.
+                    properties:
+                      max:
+                        description: max cuts the tail. Unset, it is not cut.
+                        format: int32
+                        maximum: 2000000
+                        minimum: 1
+                        type: integer
+                      mean:
+                        description: mean is the mean length.
+                        format: int32
+                        maximum: 2000000
+                        minimum: 1
+                        type: integer
+                      spread:
+                        description: spread is the standard deviation of the logarithm.
+                          Unset gives the mean every time, and 1 a long tail.
+                        maxLength: 16
+                        pattern: ^[0-9]+([.][0-9]+)?$
+                        type: string
+                    required:
+                    - mean
+                    type: object
+                  rate:
+                    description: rate is the requests per second that one replica
+                      gets.
+                    maxLength: 16
+                    pattern: ^[0-9]+([.][0-9]+)?$
+                    type: string
+                  sharedPrefixTokens:
+                    description: sharedPrefixTokens is the number of tokens with which
+                      all prompts of the class begin alike.
+                    format: int32
+                    maximum: 2000000
+                    minimum: 0
+                    type: integer
+                required:
+                - name
+                - outputTokens
+                - promptTokens
+                - rate
+                type: object
               missingSignals:
                 description: missingSignals lists what could not be seen, and how
                   to get it.
