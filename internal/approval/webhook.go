@@ -1,0 +1,109 @@
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+)
+
+// The parts of a generated name, as in the API server.
+const (
+	longestNamePrefix = 58
+	nameSuffixLength  = 5
+)
+
+// Path returns where a feature's webhook is served.
+func Path(feature string) string { return "/approve/" + feature }
+
+// Webhook returns the mutating webhook. It stamps whoever creates an object or changes its
+// spec, in place of any stamp that they sent, and keeps the old stamp through any other update.
+func (s *Stamps) Webhook() http.Handler {
+	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		stamped, err := s.admit(ctx, request)
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			return admission.Denied(refusal.Message)
+		}
+		if err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		}
+		return admission.PatchResponseFromRaw(request.Object.Raw, stamped)
+	})}
+}
+
+func (s *Stamps) admit(ctx context.Context, request admission.Request) ([]byte, error) {
+	var sent, old unstructured.Unstructured
+	if err := sent.UnmarshalJSON(request.Object.Raw); err != nil {
+		return nil, err
+	}
+	if len(request.OldObject.Raw) > 0 {
+		if err := old.UnmarshalJSON(request.OldObject.Raw); err != nil {
+			return nil, err
+		}
+	}
+	// The API server would choose the name only after admission, too late to be signed.
+	if prefix := sent.GetGenerateName(); sent.GetName() == "" && prefix != "" {
+		sent.SetName(prefix[:min(len(prefix), longestNamePrefix)] + rand.String(nameSuffixLength))
+	}
+	text, err := s.stampFor(ctx, request, &sent, &old)
+	if err != nil {
+		return nil, err
+	}
+	sent.SetAnnotations(withStamp(sent.GetAnnotations(), text))
+	return sent.MarshalJSON()
+}
+
+func (s *Stamps) stampFor(ctx context.Context, request admission.Request, sent, old *unstructured.Unstructured) (string, error) {
+	unchanged := old.Object != nil && equality.Semantic.DeepEqual(sent.Object["spec"], old.Object["spec"])
+	if unchanged || request.DryRun != nil && *request.DryRun {
+		return old.GetAnnotations()[v1alpha1.ApprovalAnnotation], nil
+	}
+	obj, err := s.typed(sent)
+	if err != nil {
+		return "", err
+	}
+	obj.SetNamespace(request.Namespace)
+	obj.SetGeneration(old.GetGeneration() + 1)
+	if request.UserInfo.Username != s.operator {
+		return s.issue(ctx, stamp{Requester: requesterOf(request.UserInfo), Generation: obj.GetGeneration(), Object: old.GetUID()}, obj)
+	}
+	// The operator approves nothing in its own name: it only passes on what Delegate signed.
+	obj.SetCreationTimestamp(metav1.Now())
+	_, err = s.Verify(ctx, obj)
+	return obj.GetAnnotations()[v1alpha1.ApprovalAnnotation], err
+}
+
+func (s *Stamps) typed(sent *unstructured.Unstructured) (client.Object, error) {
+	empty, _ := s.options.Scheme.New(sent.GroupVersionKind()) // An unknown kind leaves it nil.
+	obj, ok := empty.(client.Object)
+	if !ok || sent.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
+		return nil, &Refusal{ReasonNotApproved, "this webhook stamps only whyslow's own kinds"}
+	}
+	data, err := sent.MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(data, obj)
+	}
+	if err != nil {
+		return nil, &Refusal{ReasonNotApproved, fmt.Sprintf("the %s is not valid: %v", sent.GetKind(), err)}
+	}
+	return obj, nil
+}
+
+func requesterOf(user authenticationv1.UserInfo) v1alpha1.Requester {
+	requester := v1alpha1.Requester{Username: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string][]string{}}
+	for key, values := range user.Extra {
+		requester.Extra[key] = values
+	}
+	return requester
+}
