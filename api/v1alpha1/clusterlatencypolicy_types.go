@@ -49,6 +49,10 @@ type ClusterLatencyPolicySpec struct {
 	// retention limits the snapshots of the picked namespaces. Where several policies set a limit, the lowest holds.
 	// +optional
 	Retention *Retention `json:"retention,omitempty"`
+
+	// actions limits or pauses Mitigations of the selected workloads. Unset, this policy restricts none.
+	// +optional
+	Actions *ActionLimits `json:"actions,omitempty"`
 }
 
 // Retention limits what is kept. Every EvidenceSnapshot counts, those of investigations too.

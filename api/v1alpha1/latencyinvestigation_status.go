@@ -170,6 +170,10 @@ type LatencyInvestigationStatus struct {
 	// or found the service healthy with it.
 	// +optional
 	EarlierLaunch *EarlierLaunch `json:"earlierLaunch,omitempty"`
+
+	// approval says what came of approvedActions. It is unset where there are none, or mitigations are not enabled.
+	// +optional
+	Approval *AdvanceApproval `json:"approval,omitempty"`
 }
 
 // ObjectiveResult says whether an objective held in the window.

@@ -117,6 +117,14 @@ type LatencyInvestigationSpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('5s') && duration(self) <= duration('1h')",message="timeout must be a duration from 5s to 1h, such as 2m"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// approvedActions are approved in advance, once, in the name of whoever last changed this spec: the best such
+	// proposal for a High-confidence finding becomes a Mitigation. Unset, actions are only proposed.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=7
+	ApprovedActions []ActionType `json:"approvedActions,omitempty"`
 }
 
 // TargetReference names a workload in the same namespace.

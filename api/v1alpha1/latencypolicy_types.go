@@ -81,6 +81,20 @@ type LatencyPolicySpec struct {
 	// investigations tunes the automatic investigations. With this or objectives set, a crash opens one too.
 	// +optional
 	Investigations *AutomaticInvestigations `json:"investigations,omitempty"`
+
+	// approvedActions are approved in advance for the investigations that this policy opens, in the name of whoever
+	// last changed this spec. Unset, actions are only proposed.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=7
+	ApprovedActions []ActionType `json:"approvedActions,omitempty"`
+
+	// dailyBudget is the most Mitigations that approvedActions creates in any 24 hours. Unset means 1.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	DailyBudget int32 `json:"dailyBudget,omitempty"`
 }
 
 // AutomaticInvestigations says when a policy opens an investigation, and how long it is kept.
@@ -188,6 +202,12 @@ type LatencyPolicyStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	OpenedAt []metav1.Time `json:"openedAt,omitempty"`
+
+	// budgetSpent lists the Mitigations that approvedActions created. Those of the last 24 hours count against dailyBudget.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	BudgetSpent []BudgetEntry `json:"budgetSpent,omitempty"`
 }
 
 // Incident is one spell of trouble of one workload.

@@ -6,3 +6,4 @@ resources:
 - bases/whyslow.dev_evidencesnapshots.yaml
 - bases/whyslow.dev_latencypolicies.yaml
 - bases/whyslow.dev_latencyexperiments.yaml
+- bases/whyslow.dev_mitigations.yaml

@@ -64,6 +64,48 @@ spec:
           spec:
             description: spec says which pods to record, and how much to keep.
             properties:
+              actions:
+                description: actions limits or pauses Mitigations of the selected
+                  workloads. Unset, this policy restricts none.
+                properties:
+                  allowed:
+                    description: allowed lists the actions that may be taken. Unset,
+                      all may.
+                    items:
+                      description: ActionType names a kind of action.
+                      enum:
+                      - Rollback
+                      - RateLimit
+                      - Scale
+                      - Reconfigure
+                      - Isolate
+                      - Restart
+                      - SeparateTraffic
+                      type: string
+                    maxItems: 7
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  coolDown:
+                    description: coolDown is the least time between two actions on
+                      one workload, from 0s to 24h. It cannot shorten the operator's
+                      own.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: coolDown must be a duration from 0s to 24h, such as
+                        10m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s') && duration(self) <= duration('24h')
+                  paused:
+                    description: paused holds back every action that has not been
+                      made yet. Undoing one stays possible.
+                    type: boolean
+                  requireExperiment:
+                    description: requireExperiment refuses a Reconfigure whose spec.experiment
+                      is unset.
+                    type: boolean
+                type: object
               mode:
                 default: Record
                 description: mode is Record (the default), Capture or Enforce. Where

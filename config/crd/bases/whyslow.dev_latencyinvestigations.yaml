@@ -71,6 +71,25 @@ spec:
           spec:
             description: spec says what to investigate.
             properties:
+              approvedActions:
+                description: |-
+                  approvedActions are approved in advance, once, in the name of whoever last changed this spec: the best such
+                  proposal for a High-confidence finding becomes a Mitigation. Unset, actions are only proposed.
+                items:
+                  description: ActionType names a kind of action.
+                  enum:
+                  - Rollback
+                  - RateLimit
+                  - Scale
+                  - Reconfigure
+                  - Isolate
+                  - Restart
+                  - SeparateTraffic
+                  type: string
+                maxItems: 7
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
               baseline:
                 description: baseline is a time at which the service was well. Unset,
                   it is the steady time before the onset.
@@ -308,6 +327,28 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              approval:
+                description: approval says what came of approvedActions. It is unset
+                  where there are none, or mitigations are not enabled.
+                properties:
+                  generation:
+                    description: generation is that of the investigation's spec. A
+                      generation leads to at most one Mitigation, however often it
+                      is run.
+                    format: int64
+                    type: integer
+                  message:
+                    description: message says whose approval was used, or why nothing
+                      was done.
+                    type: string
+                  mitigation:
+                    description: mitigation names the Mitigation that was created.
+                      Unset, none was.
+                    type: string
+                required:
+                - generation
+                - message
+                type: object
               baseline:
                 description: baseline is the time that the window was compared with,
                   if any.

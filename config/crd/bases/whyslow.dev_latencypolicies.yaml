@@ -64,6 +64,32 @@ spec:
           spec:
             description: spec says which pods to record, and when to investigate them.
             properties:
+              approvedActions:
+                description: |-
+                  approvedActions are approved in advance for the investigations that this policy opens, in the name of whoever
+                  last changed this spec. Unset, actions are only proposed.
+                items:
+                  description: ActionType names a kind of action.
+                  enum:
+                  - Rollback
+                  - RateLimit
+                  - Scale
+                  - Reconfigure
+                  - Isolate
+                  - Restart
+                  - SeparateTraffic
+                  type: string
+                maxItems: 7
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+              dailyBudget:
+                description: dailyBudget is the most Mitigations that approvedActions
+                  creates in any 24 hours. Unset means 1.
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
               investigations:
                 description: investigations tunes the automatic investigations. With
                   this or objectives set, a crash opens one too.
@@ -242,6 +268,26 @@ spec:
               observedGeneration: -1
             description: status says what is covered. The operator sets it.
             properties:
+              budgetSpent:
+                description: budgetSpent lists the Mitigations that approvedActions
+                  created. Those of the last 24 hours count against dailyBudget.
+                items:
+                  description: BudgetEntry is one use of a policy's daily budget.
+                  properties:
+                    mitigation:
+                      description: mitigation names the Mitigation that was created.
+                      type: string
+                    time:
+                      description: time is when.
+                      format: date-time
+                      type: string
+                  required:
+                  - mitigation
+                  - time
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: conditions are Ready and Stalled. Ready means that the
                   policy is in force, whether or not every pod answers.
