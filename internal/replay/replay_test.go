@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -137,6 +138,7 @@ func TestFailuresUnderStatus200(t *testing.T) {
 		{"text/event-stream", ": keep-alive\n\n" + token + "data:[DONE]\n\n", nil},
 		{"text/event-stream", token + `data: {"error":{"message":"secret"}}` + "\n\ndata: [DONE]\n\n", ErrInStream},
 		{"text/event-stream", token, ErrCutShort},
+		{"text/event-stream", `data: {"choices":[{"delta":{"role":"assistant","content":""}}]}` + "\n\ndata: [DONE]\n\n", ErrNoOutput},
 		{"application/json", `{}`, ErrNotStreaming},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -161,10 +163,20 @@ func TestABadURLIsRefused(t *testing.T) {
 
 func FuzzReadStream(f *testing.F) {
 	f.Add("data: {\"choices\":[{\"text\":\"a\"}]}\n\ndata: {\"choices\":[{\"delta\":{\"tool_calls\":[{}]}}],\"usage\":{}}\n\ndata: [DONE]\n")
+	for _, word := range []string{`b`, ``, `\n`, `\x`, `b"}}],"error":[{"a":{"b":"c`} {
+		f.Add(fmt.Sprintf(strings.Repeat(`data: {"choices":[{"delta":{"content":"%s"}}]}`+"\n\n", 2)+"data: [DONE]\n", "a", word))
+	}
 	f.Fuzz(func(t *testing.T, body string) {
 		var result Result
 		var now time.Duration
-		_ = readStream(strings.NewReader(body), &result, func() time.Duration { now++; return now })
+		err := (&streamReader{result: &result, elapsed: func() time.Duration { now++; return now }}).read(strings.NewReader(body))
+		// A reader that keeps the text decodes every chunk, and so checks the short cut.
+		var decoded Result
+		var ticks time.Duration
+		slowErr := (&streamReader{result: &decoded, elapsed: func() time.Duration { ticks++; return ticks }, answer: &strings.Builder{}}).read(strings.NewReader(body))
+		if (err == nil) != (slowErr == nil) || !reflect.DeepEqual(result, decoded) {
+			t.Errorf("got %+v, %v; decoding every chunk gives %+v, %v", result, err, decoded, slowErr)
+		}
 		total := result.TTFT
 		for _, gap := range result.Gaps {
 			total += gap

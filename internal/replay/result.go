@@ -35,6 +35,8 @@ type Result struct {
 	// The token counts are the server's. Where it sent none, OutputTokens counts chunks and PromptTokens is 0.
 	PromptTokens, OutputTokens int
 	FinishReason               string
+	// CachedTokens is the part of the prompt that came from the prefix cache, where the server says.
+	CachedTokens *int
 }
 
 // TPOT returns the mean time per output token after the first, which an answer of one token does not have.

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Request is one planned request. It holds no text: the prompt is made from its seeds when it is sent.
@@ -40,13 +42,16 @@ func (l Length) Draw(random *rand.Rand) int {
 	return max(1, n)
 }
 
-// Workload describes one class of traffic with Poisson arrivals.
+// Workload describes one class of traffic with random arrivals.
 type Workload struct {
 	// Seed decides the schedule and the prompts: equal workloads give equal requests.
 	Seed  uint64
 	Class string
 	// Rate is in requests per second.
 	Rate float64
+	// Burstiness is the shape of the gamma distribution of the gaps between arrivals, as in vllm bench serve.
+	// 0 and 1 give Poisson arrivals, less than 1 gives bursts, and more an even flow.
+	Burstiness float64
 	// Duration is how long requests keep coming; 0 is for ever.
 	Duration       time.Duration
 	Prompt, Output Length
@@ -63,7 +68,7 @@ func (w Workload) Requests() iter.Seq[Request] {
 		random := rand.New(rand.NewPCG(w.Seed, 0))
 		prefixSeed := random.Uint64()
 		for due := time.Duration(0); ; {
-			due += time.Duration(random.ExpFloat64() / w.Rate * float64(time.Second))
+			due += time.Duration(min(w.drawGap(random)/w.Rate, longestGap.Seconds()) * float64(time.Second))
 			r := Request{
 				Due: due, Class: w.Class, PromptTokens: w.Prompt.Draw(random), OutputTokens: w.Output.Draw(random),
 				PrefixSeed: prefixSeed, Seed: random.Uint64(),
@@ -74,6 +79,17 @@ func (w Workload) Requests() iter.Seq[Request] {
 			}
 		}
 	}
+}
+
+// longestGap keeps a tiny rate from overflowing a time.
+const longestGap = 365 * 24 * time.Hour
+
+// drawGap returns a time between arrivals whose mean is 1.
+func (w Workload) drawGap(random *rand.Rand) float64 {
+	if w.Burstiness == 0 || w.Burstiness == 1 {
+		return random.ExpFloat64()
+	}
+	return distuv.Gamma{Alpha: w.Burstiness, Beta: w.Burstiness, Src: random}.Rand()
 }
 
 // Words this common are one token each in the usual vocabularies, so a prompt has about the length that was asked for.
