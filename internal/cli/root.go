@@ -33,6 +33,7 @@ var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
 	newCollect,
 	newDoctor,
+	newDetach,
 }
 
 // Run runs the command line, whose first word is the program's name, and returns the exit status.
