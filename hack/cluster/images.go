@@ -24,11 +24,12 @@ const simulator = "./hack/simvllm"
 
 // recipes go by the last part of an image's repository.
 var recipes = map[string]recipe{
-	"vllm-openai": {[]string{"vllm", "serve"}, map[string]string{"vllm": simulator, "python": simulator, "python3": simulator}},
-	"whyslow":     {[]string{"/manager"}, map[string]string{"manager": "./cmd/manager", "whyslow": "./cmd/whyslow"}},
-	"prometheus":  {[]string{"prometheus"}, map[string]string{"prometheus": "prometheus"}},
-	"traefik":     {[]string{"traefik"}, map[string]string{"traefik": "traefik"}},
-	"busybox":     {},
+	"vllm-openai":  {[]string{"vllm", "serve"}, map[string]string{"vllm": simulator, "python": simulator, "python3": simulator}},
+	"whyslow":      {[]string{"/manager"}, map[string]string{"manager": "./cmd/manager", "whyslow": "./cmd/whyslow"}},
+	"prometheus":   {[]string{"prometheus"}, map[string]string{"prometheus": "prometheus"}},
+	"traefik":      {[]string{"traefik"}, map[string]string{"traefik": "traefik"}},
+	"alertmanager": {[]string{"alertmanager"}, map[string]string{"alertmanager": "alertmanager"}},
+	"busybox":      {},
 }
 
 // A registry builds each program once for the life of a cluster.

@@ -24,6 +24,11 @@ var pins = map[string]pin{
 	"kubectl":                 kubernetes("kubectl", "kubernetes-client", "version", "--client"),
 	"prometheus":              prometheus("prometheus"),
 	"promtool":                prometheus("promtool"),
+	// From 0.32 on, the module does not build without its web UI, which it lacks.
+	"alertmanager": {
+		versionArgs: []string{"--version"},
+		module:      goCommand{folder: "alertmanager", module: "github.com/prometheus/alertmanager", command: "cmd/alertmanager"},
+	},
 	"traefik": {
 		versionArgs: []string{"version"},
 		conda:       &condaPackage{name: "traefik", release: "3.7.1"},

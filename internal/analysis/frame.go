@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -115,12 +116,25 @@ func (f frame) steadyBaseline(g *group, earliest int64) view {
 		baseline.from = earlier.to
 	}
 	if baseline.firstTokens() >= minRequests {
-		return baseline
+		return baseline.fromFirstRequest()
 	}
 	if g.data.seconds() < shortHistory.Seconds() {
 		return g.sinceProcessStart()
 	}
 	return g.over(span{})
+}
+
+// fromFirstRequest leaves out idle time at the start, which would make any traffic look like a rise.
+func (v view) fromFirstRequest() view {
+	bins := v.bins()
+	first := slices.IndexFunc(bins, func(bin view) bool { return bin.firstTokens() > 0 })
+	if first > 0 && first+1 < len(bins) {
+		// The bin of the first request is idle in part.
+		if rest := v.during(span{bins[first].to, v.to}); rest.firstTokens() >= minRequests {
+			return rest
+		}
+	}
+	return v
 }
 
 func (g *group) sinceProcessStart() view {

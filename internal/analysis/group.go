@@ -212,7 +212,7 @@ func (g *group) measureLives() {
 		if g.data.to-e.life.to <= staleScrapes*g.interval && e.pod.State != evidence.PodGone {
 			e.life.to = g.data.to
 		} else {
-			e.life.to = min(g.data.to, e.life.to+g.interval/2)
+			e.life.to = min(g.data.to, e.life.to+max(g.interval, medianGap(e.scrapes))/2)
 		}
 	}
 }

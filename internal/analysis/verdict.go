@@ -15,7 +15,9 @@ func (c *incident) giveVerdict(d *Diagnosis, findings []Finding) {
 	sampled := c.g.data.seconds() >= shortestSampling.Seconds() || c.g.ev.Undated
 	if why := c.whyDegraded(findings); why != "" {
 		d.Verdict, d.Summary = Degraded, why
-		enough := c.window.count(evidence.E2E) >= minRequests && len(findings) > 0 && findings[0].Confidence > Low
+		// With no cause above Low, more time may bring one, but not for ever.
+		named := len(findings) > 0 && findings[0].Confidence > Low
+		enough := c.window.count(evidence.E2E) >= minRequests && (named || c.window.seconds() >= sustained.Seconds())
 		certain := len(findings) > 0 && findings[0].Confidence == High && findings[0].impact >= breakdownImpact/2
 		d.Settled = sampled && enough || certain
 		return
@@ -87,7 +89,7 @@ func (c *incident) problem() *evidence.Problem {
 	ready := slices.ContainsFunc(c.g.pods, func(pod *evidence.Replica) bool {
 		return pod.State == evidence.PodReady || pod.State == evidence.PodUnknown
 	})
-	if len(c.g.engines) > 0 && c.window.firstTokens() > 0 || c.g.fromLogs {
+	if len(c.g.engines) > 0 && c.window.firstTokens() > 0 {
 		return nil
 	}
 	if !ready && len(c.window.present()) == 0 {
@@ -103,6 +105,8 @@ func (c *incident) problem() *evidence.Problem {
 		}
 	}
 	switch {
+	case c.g.fromLogs:
+		return nil
 	case len(c.g.engines) == 0:
 		return &evidence.Problem{Reason: "NoMetrics", Message: "No engine metrics were found for the target's pods. Check spec.container and spec.port, and that the pods are scraped."}
 	case c.window.empty() && c.g.data.seconds() >= shortestSampling.Seconds():

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,21 +37,12 @@ func (q *questionFlags) read(stdin io.Reader) (*v1alpha1.LatencyInvestigation, e
 	return inv, inv.Spec.Validate()
 }
 
-// parseObjective reads METRIC[.PERCENTILE]=MAX, in any case.
 func parseObjective(text string) (v1alpha1.Objective, error) {
-	name, limit, found := strings.Cut(text, "=")
-	if !found {
-		return v1alpha1.Objective{}, fmt.Errorf("--objective %q is not of the form ttft.p95=800ms", text)
+	objective, err := v1alpha1.ParseObjective(text)
+	if err != nil {
+		return objective, fmt.Errorf("--objective %w", err)
 	}
-	metric, percentile, _ := strings.Cut(strings.TrimSpace(name), ".")
-	o := v1alpha1.Objective{Metric: v1alpha1.Metric(strings.ToUpper(metric)), Percentile: strings.ToLower(percentile), Max: strings.TrimSpace(limit)}
-	if strings.EqualFold(metric, string(v1alpha1.MetricErrorRate)) {
-		o.Metric = v1alpha1.MetricErrorRate
-	}
-	if _, _, err := o.Parse(); err != nil {
-		return o, fmt.Errorf("--objective %q: %w", text, err)
-	}
-	return o, nil
+	return objective, nil
 }
 
 func readInvestigation(path string, stdin io.Reader) (*v1alpha1.LatencyInvestigation, error) {

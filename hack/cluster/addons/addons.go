@@ -11,4 +11,8 @@ var (
 	// Prometheus scrapes annotated pods each second, and answers at the Service monitoring/prometheus.
 	//go:embed prometheus.yaml
 	Prometheus string
+
+	// Alertmanager sends every alert to the URL that replaces RECEIVER, and answers at the Service alertmanager.
+	//go:embed alertmanager.yaml
+	Alertmanager string
 )

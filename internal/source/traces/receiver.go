@@ -3,15 +3,10 @@ package traces
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"regexp"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
@@ -20,8 +15,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"whyslow.dev/whyslow/internal/bearer"
 	"whyslow.dev/whyslow/internal/evidence"
-	"whyslow.dev/whyslow/internal/textfile"
 )
 
 // The receiver's bounds. An engine sends one batch of at most 512 spans, about 300 KiB, every 5 seconds.
@@ -32,7 +27,6 @@ const (
 	maxConnections = 2048
 	requestTimeout = 10 * time.Second
 	idleTimeout    = 2 * time.Minute
-	tokenRefresh   = 10 * time.Second
 
 	defaultMaxSpans = 100_000
 	defaultRate     = 200
@@ -59,7 +53,7 @@ type Options struct {
 type Receiver struct {
 	options  Options
 	store    store
-	token    atomic.Pointer[[sha256.Size]byte]
+	token    *bearer.Token
 	limiter  *rate.Limiter
 	inFlight *semaphore.Weighted
 }
@@ -79,7 +73,8 @@ func NewReceiver(options Options) (*Receiver, error) {
 		options: options, store: store{capacity: cmp.Or(options.MaxSpans, defaultMaxSpans)},
 		limiter: rate.NewLimiter(rate.Limit(perSecond), perSecond), inFlight: semaphore.NewWeighted(maxInFlight),
 	}
-	if err := r.readToken(); err != nil {
+	var err error
+	if r.token, err = bearer.Load(options.TokenFile); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -106,14 +101,7 @@ func (r *Receiver) Start(ctx context.Context) error {
 			return protocol.serve(ctx, netutil.LimitListener(listener, maxConnections))
 		})
 	}
-	for refresh := time.Tick(tokenRefresh); ; {
-		select {
-		case <-refresh:
-			_ = r.readToken() // A Secret's file can be missing while it is replaced; the last token stays in force.
-		case <-ctx.Done():
-			return group.Wait()
-		}
-	}
+	return group.Wait()
 }
 
 // Spans returns the spans that started from from to to, in pods whose whole name matches podPattern. A zero to is no limit.
@@ -125,24 +113,9 @@ func (r *Receiver) Spans(namespace, podPattern string, from, to time.Time) ([]ev
 	return r.store.find(namespace, pods.MatchString, from, to), nil
 }
 
-func (r *Receiver) readToken() error {
-	content, err := os.ReadFile(r.options.TokenFile)
-	if err != nil {
-		return fmt.Errorf("reading the trace receiver's token: %w", err)
-	}
-	token := strings.TrimSpace(string(textfile.Clean(content)))
-	if token == "" {
-		return fmt.Errorf("the trace receiver's token file %s is empty; put a long random string in it", r.options.TokenFile)
-	}
-	r.token.Store(new(sha256.Sum256([]byte(token))))
-	return nil
-}
-
 // admit decides on a request before its body is read. The token comes first, so that strangers use up no quota.
 func (r *Receiver) admit(authorization string) (release func(), err error) {
-	scheme, token, _ := strings.Cut(authorization, " ")
-	presented := sha256.Sum256([]byte(token))
-	if subtle.ConstantTimeCompare(presented[:], r.token.Load()[:]) != 1 || !strings.EqualFold(scheme, "Bearer") {
+	if !r.token.Accepts(authorization) {
 		return nil, errUnauthenticated
 	}
 	if !r.limiter.Allow() || !r.inFlight.TryAcquire(1) {

@@ -23,7 +23,7 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
-const bearer = "Bearer s3cret"
+const authorization = "Bearer s3cret"
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -103,14 +103,14 @@ func TestEveryProtocolReachesTheRightTarget(t *testing.T) {
 	r := start(t, Options{})
 	proto, err := exportOf(t, batch("serving", "chat-1", call(110))).MarshalProto()
 	must(t, err)
-	if a, b := r.post(t, bearer, protobufType, proto), r.post(t, bearer, jsonType+"; charset=utf-8", []byte(application)); a != http.StatusOK || b != http.StatusOK {
+	if a, b := r.post(t, authorization, protobufType, proto), r.post(t, authorization, jsonType+"; charset=utf-8", []byte(application)); a != http.StatusOK || b != http.StatusOK {
 		t.Errorf("protobuf got %d and JSON %d", a, b)
 	}
 	for _, text := range []string{batch("serving", "chat-0", call(50), call(100), call(300)), batch("serving", "chat-v2-0", call(120)), batch("other", "chat-0", call(130))} {
-		_, err := r.call(t, bearer, text)
+		_, err := r.call(t, authorization, text)
 		must(t, err)
 	}
-	response, err := r.call(t, bearer, batch("", "", call(140)))
+	response, err := r.call(t, authorization, batch("", "", call(140)))
 	if must(t, err); response.PartialSuccess().RejectedSpans() != 1 || !strings.Contains(response.PartialSuccess().ErrorMessage(), podKey) {
 		t.Error("a span that names no pod was not refused with advice")
 	}
@@ -126,10 +126,10 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"", jsonType, good, http.StatusUnauthorized},
 		{"Bearer wrong", jsonType, good, http.StatusUnauthorized},
-		{bearer, "text/plain", good, http.StatusUnsupportedMediaType},
-		{bearer, protobufType, good, http.StatusBadRequest},
-		{bearer, jsonType, good[:99], http.StatusBadRequest},
-		{bearer, jsonType, huge, http.StatusRequestEntityTooLarge},
+		{authorization, "text/plain", good, http.StatusUnsupportedMediaType},
+		{authorization, protobufType, good, http.StatusBadRequest},
+		{authorization, jsonType, good[:99], http.StatusBadRequest},
+		{authorization, jsonType, huge, http.StatusRequestEntityTooLarge},
 	} {
 		if got := r.post(t, c.authorization, c.contentType, []byte(c.body)); got != c.want {
 			t.Errorf("%q, %s, %d bytes: got %d, want %d", c.authorization, c.contentType, len(c.body), got, c.want)
@@ -138,7 +138,7 @@ func TestRefusals(t *testing.T) {
 	if _, err := r.call(t, "Bearer wrong", good); status.Code(err) != codes.Unauthenticated {
 		t.Errorf("a wrong token: %v", err)
 	}
-	if _, err := r.call(t, bearer, huge); status.Code(err) != codes.ResourceExhausted {
+	if _, err := r.call(t, authorization, huge); status.Code(err) != codes.ResourceExhausted {
 		t.Errorf("a huge batch: %v", err)
 	}
 	r.check(t)
@@ -148,7 +148,7 @@ func TestOnlyTheNewestSpansAreKept(t *testing.T) {
 	r := start(t, Options{MaxSpans: 2})
 	// More calls than may be in flight: each must give its place back.
 	for second := 100; second <= 100+3*maxInFlight; second++ {
-		_, err := r.call(t, bearer, batch("serving", "chat-0", call(second)))
+		_, err := r.call(t, authorization, batch("serving", "chat-0", call(second)))
 		must(t, err)
 	}
 	r.check(t, spanAt(99+3*maxInFlight, "chat-0", evidence.Value{}), spanAt(100+3*maxInFlight, "chat-0", evidence.Value{}))
@@ -157,8 +157,8 @@ func TestOnlyTheNewestSpansAreKept(t *testing.T) {
 func TestASenderPastTheRateIsToldToWait(t *testing.T) {
 	r := start(t, Options{BatchesPerSecond: 1})
 	r.limiter.SetLimit(0) // The one batch is not given back, however slowly the test runs.
-	first, second := r.post(t, bearer, jsonType, []byte(application)), r.post(t, bearer, jsonType, []byte(application))
-	if _, err := r.call(t, bearer, application); first != http.StatusOK || second != http.StatusTooManyRequests || status.Code(err) != codes.Unavailable {
+	first, second := r.post(t, authorization, jsonType, []byte(application)), r.post(t, authorization, jsonType, []byte(application))
+	if _, err := r.call(t, authorization, application); first != http.StatusOK || second != http.StatusTooManyRequests || status.Code(err) != codes.Unavailable {
 		t.Errorf("got %d, %d and %v", first, second, err)
 	}
 }

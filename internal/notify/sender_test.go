@@ -1,0 +1,77 @@
+package notify
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+)
+
+func senderTo(t *testing.T, address string, format Format) *Sender {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "url")
+	if err := os.WriteFile(file, []byte(address+"/s3cret\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, err := NewSender(file, format)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+var degraded = OfInvestigation(&v1alpha1.LatencyInvestigation{Status: v1alpha1.LatencyInvestigationStatus{
+	Target: "Deployment/chat", Verdict: v1alpha1.VerdictDegraded,
+	Findings: []v1alpha1.Finding{{Cause: "EngineRegression", Confidence: v1alpha1.ConfidenceHigh, Summary: "image went to <!channel> @here <http://x|y>"}},
+}}, "")
+
+func TestBothFormsArriveAfterAFailure(t *testing.T) {
+	for format, check := range map[Format]func(map[string]any) bool{
+		Generic: func(m map[string]any) bool {
+			return m["version"] == "1" && m["result"] == "Degraded" && m["findings"] != nil
+		},
+		Slack: func(m map[string]any) bool {
+			text, _ := m["text"].(string)
+			return strings.Contains(text, "Cause: EngineRegression") && !strings.Contains(text, "<") && !strings.Contains(text, "@here") && m["mrkdwn"] == false
+		},
+	} {
+		got, failed := make(chan map[string]any, 1), false
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !failed {
+				failed = true
+				w.WriteHeader(http.StatusTooManyRequests)
+				return
+			}
+			var m map[string]any
+			_ = json.NewDecoder(r.Body).Decode(&m)
+			got <- m
+		}))
+		t.Cleanup(server.Close)
+		s := senderTo(t, server.URL, format)
+		go func() { _ = s.Start(t.Context()) }()
+		s.Send(degraded)
+		if m := <-got; !check(m) {
+			t.Errorf("%s: got %v", format, m)
+		}
+	}
+}
+
+func TestNoRedirectIsFollowedAndNoErrorHoldsTheURL(t *testing.T) {
+	server := httptest.NewServer(http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect))
+	s := senderTo(t, server.URL, Generic)
+	if retry, err := s.post(t.Context(), nil); retry || err == nil || !strings.Contains(err.Error(), "307") {
+		t.Errorf("a redirect gave %t, %v", retry, err)
+	}
+	server.Close()
+	if retry, err := s.post(t.Context(), nil); !retry || err == nil || strings.Contains(err.Error(), "s3cret") {
+		t.Errorf("a closed port gave %t, %v", retry, err)
+	}
+	for range queueLength + 1 {
+		s.Send(degraded) // A full queue must not block.
+	}
+}
