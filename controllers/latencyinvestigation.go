@@ -23,6 +23,7 @@ import (
 	"whyslow.dev/whyslow/internal/investigate"
 	"whyslow.dev/whyslow/internal/investigate/gather"
 	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/snapshot"
 )
 
 const (
@@ -51,6 +52,8 @@ type InvestigationReconciler struct {
 	Sources  gather.Live
 	Recorder *recorder.Recorder
 	Events   events.EventRecorder
+	// Snapshots keeps what each run judged. It is nil where snapshots are off.
+	Snapshots *snapshot.Store
 	// JudgeInterval is the time between two provisional verdicts.
 	JudgeInterval time.Duration
 	// RecordAfter is how long a target stays recorded after its investigation ends, so that the next one has a baseline.
@@ -63,6 +66,9 @@ type InvestigationReconciler struct {
 
 // SetupWithManager starts the reconciler with the manager. Its own status patches do not wake it.
 func (r *InvestigationReconciler) SetupWithManager(manager ctrl.Manager) error {
+	if err := r.recordOnEveryReplica(manager); err != nil {
+		return err
+	}
 	specOrAnnotation := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.LatencyInvestigation{}, builder.WithPredicates(specOrAnnotation)).
@@ -79,7 +85,6 @@ func (r *InvestigationReconciler) Reconcile(ctx context.Context, request ctrl.Re
 	r.firstPass.Do(func() { r.leadingSince = now })
 	inv := &v1alpha1.LatencyInvestigation{}
 	if err := r.Client.Get(ctx, request.NamespacedName, inv); err != nil || !inv.DeletionTimestamp.IsZero() {
-		r.Recorder.Forget(owner)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	before := inv.DeepCopy()
@@ -100,7 +105,6 @@ func (r *InvestigationReconciler) Reconcile(ctx context.Context, request ctrl.Re
 	if conflict {
 		return ctrl.Result{RequeueAfter: primePoll}, nil
 	}
-	r.record(owner, inv, now)
 	if err = cmp.Or(err, passErr); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -133,10 +137,12 @@ func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.Laten
 
 // judge gives a verdict on the evidence so far, and returns when to judge again: 0 once the answer is final.
 func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (time.Duration, error) {
-	ev, err := r.gather(ctx, inv, owner, now)
+	gathered, err := r.gather(ctx, inv, owner, now)
+	var ev *evidence.Evidence
 	result := investigate.Result{Problem: asProblem(err)}
 	switch {
 	case err == nil:
+		ev = gathered.Evidence()
 		ev.Drift = append(ev.Drift, investigate.Drift(inv.Status.EarlierLaunch, ev)...)
 		result = investigate.Judge(inv, ev)
 	case result.Problem == nil:
@@ -156,22 +162,24 @@ func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.Laten
 	if ev != nil && !driftStillMatters(ev.Drift, inv.Status.Verdict) {
 		inv.Status.EarlierLaunch = nil
 	}
+	r.keep(ctx, inv, gathered, now)
 	markFinal(inv, result, now)
 	return 0, nil
 }
 
-func (r *InvestigationReconciler) gather(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (*evidence.Evidence, error) {
+func (r *InvestigationReconciler) gather(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (*gather.Gathered, error) {
 	ctx, cancel := context.WithTimeout(ctx, gatherTimeout)
 	defer cancel()
 	sources := r.Sources
 	sources.Recorder = r.Recorder.View(owner)
 	from, to := investigate.Range(inv, now)
-	ev, err := sources.Gather(ctx, gather.Request{Ref: investigate.Ref(inv), Source: inv.Spec.Source, From: from, To: to})
+	gathered, err := sources.Collect(ctx, gather.Request{Ref: investigate.Ref(inv), Source: inv.Spec.Source, From: from, To: to})
 	if until := r.Recorder.EvictedUntil(); err == nil && until.After(from) {
+		ev := gathered.Evidence()
 		ev.Sources = append(ev.Sources, evidence.Source{Name: "recorder", State: evidence.SourcePartial, Message: fmt.Sprintf(
 			"readings up to %s may have been dropped at the memory ceiling; an administrator can raise --recorder-memory", until.UTC().Format(time.RFC3339))})
 	}
-	return ev, err
+	return gathered, err
 }
 
 // sampledSince returns when this process began to sample for the run. spec.timeout counts from then.
@@ -180,17 +188,4 @@ func (r *InvestigationReconciler) sampledSince(inv *v1alpha1.LatencyInvestigatio
 		return started
 	}
 	return r.leadingSince
-}
-
-// record has the target sampled fast during a run, and at the usual pace for a while after it.
-func (r *InvestigationReconciler) record(owner string, inv *v1alpha1.LatencyInvestigation, now time.Time) {
-	interest := recorder.Interest{Ref: investigate.Ref(inv), Fast: true}
-	if concluded := inv.Status.ConcludedAt; concluded != nil {
-		interest.Fast, interest.Until = false, concluded.Add(r.RecordAfter)
-		if !interest.Until.After(now) {
-			r.Recorder.Forget(owner)
-			return
-		}
-	}
-	r.Recorder.Watch(owner, interest)
 }

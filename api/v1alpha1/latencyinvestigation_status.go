@@ -155,6 +155,16 @@ type LatencyInvestigationStatus struct {
 	// +kubebuilder:validation:MaxItems=16
 	Caveats []string `json:"caveats,omitempty"`
 
+	// snapshot names the EvidenceSnapshot that holds what was judged. It is unset where the operator keeps no snapshots.
+	// +optional
+	Snapshot string `json:"snapshot,omitempty"`
+
+	// citedSnapshots names the pods' snapshots that the answer draws on. Retention keeps them the longest.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	CitedSnapshots []string `json:"citedSnapshots,omitempty"`
+
 	// sources says where evidence was sought, and with what success.
 	// +optional
 	// +listType=atomic

@@ -1206,6 +1206,11 @@ func (in *LatencyInvestigationStatus) DeepCopyInto(out *LatencyInvestigationStat
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.CitedSnapshots != nil {
+		in, out := &in.CitedSnapshots, &out.CitedSnapshots
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Sources != nil {
 		in, out := &in.Sources, &out.Sources
 		*out = make([]SourceStatus, len(*in))

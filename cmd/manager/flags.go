@@ -41,10 +41,12 @@ type settings struct {
 
 	webhook         webhook.Options
 	enableSnapshots bool
+	// ownPod is this replica's name, where it runs in a pod.
+	ownPod string
 }
 
 func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*settings, error) {
-	s := &settings{}
+	s := &settings{ownPod: getenv("HOSTNAME")}
 	f := flag.NewFlagSet("manager", flag.ContinueOnError)
 	f.SetOutput(usage)
 	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", "`address` of the operator's own /metrics; 0 turns it off")

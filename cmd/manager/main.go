@@ -70,9 +70,12 @@ func run(ctx context.Context, config *rest.Config, s *settings) error {
 	if err != nil {
 		return err
 	}
+	if err := o.setUpSnapshots(ctx); err != nil {
+		return err
+	}
 	investigations := &controllers.InvestigationReconciler{
 		Client: manager.GetClient(), Sources: o.sources, Recorder: o.flight, Events: manager.GetEventRecorder("whyslow"),
-		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter,
+		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter, Snapshots: o.store,
 	}
 	if err := errors.Join(manager.Add(o.flight), metrics.Registry.Register(o.flight), investigations.SetupWithManager(manager)); err != nil {
 		return err
@@ -80,7 +83,7 @@ func run(ctx context.Context, config *rest.Config, s *settings) error {
 	return manager.Start(ctx)
 }
 
-// newManager caches investigations and nothing else: a cached read of another kind is an error, not a new informer.
+// newManager caches investigations and what the features add: a cached read of another kind is an error, not a new informer.
 func newManager(ctx context.Context, config *rest.Config, s *settings) (ctrl.Manager, error) {
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {

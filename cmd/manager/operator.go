@@ -10,6 +10,7 @@ import (
 
 	"whyslow.dev/whyslow/internal/investigate/gather"
 	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/snapshot"
 	"whyslow.dev/whyslow/internal/source/pods"
 	"whyslow.dev/whyslow/internal/webhook"
 )
@@ -25,6 +26,9 @@ type operator struct {
 	flight  *recorder.Recorder
 	// webhooks is nil unless a feature that needs it is on.
 	webhooks *webhook.Server
+	// store and snapshots are nil until keepSnapshots is called.
+	store     *snapshot.Store
+	snapshots *snapshot.Taker
 }
 
 func newOperator(manager ctrl.Manager, s *settings) (*operator, error) {
@@ -41,8 +45,7 @@ func newOperator(manager ctrl.Manager, s *settings) (*operator, error) {
 	if err := o.setUpWebhookServer(); err != nil {
 		return nil, err
 	}
-	o.flight = recorder.New(o.scraper, recorder.InCluster(manager.GetAPIReader()), s.recorder)
-	return o, nil
+	return o, o.setUpRecorder()
 }
 
 func (s *settings) addWebhookFlags(f *flag.FlagSet) {

@@ -10,3 +10,4 @@ resources:
 - ../default
 components:
 - ../webhook
+- ../snapshots

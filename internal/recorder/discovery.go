@@ -55,14 +55,19 @@ func (f *finder) find(ctx context.Context) ([]pods.Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.readAt, f.selector, f.endpoints = time.Now(), w.Selector(), nil
-	matchLabels := equalities(f.selector)
+	f.readAt, f.selector, f.endpoints = time.Now(), w.Selector(), Endpoints(w)
+	return f.endpoints, nil
+}
+
+// Endpoints returns where to scrape a workload's pods.
+func Endpoints(w *workload.Workload) (endpoints []pods.Endpoint) {
+	matchLabels := equalities(w.Selector())
 	for _, e := range w.Endpoints() {
-		f.endpoints = append(f.endpoints, pods.Endpoint{
-			Namespace: f.ref.Namespace, Pod: e.Pod, IP: e.IP, Port: e.Port, Scheme: e.Scheme, HostNetwork: e.HostNetwork, Labels: matchLabels,
+		endpoints = append(endpoints, pods.Endpoint{
+			Namespace: w.Ref.Namespace, Pod: e.Pod, IP: e.IP, Port: e.Port, Scheme: e.Scheme, HostNetwork: e.HostNetwork, Labels: matchLabels,
 		})
 	}
-	return f.endpoints, nil
+	return endpoints
 }
 
 func (f *finder) podVersions(ctx context.Context) (map[string]string, error) {

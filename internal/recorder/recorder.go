@@ -41,6 +41,8 @@ type Options struct {
 	Retention, CoarseRetention time.Duration
 	// MaxBytes is the ceiling on the history of all pods. At the ceiling the oldest readings go first.
 	MaxBytes int
+	// Prefill, if set, runs before the first scrape. It is the time for ReadHistory.
+	Prefill func(context.Context)
 }
 
 func (o Options) withDefaults() Options {
@@ -96,6 +98,9 @@ func New(scraper Scraper, discovery Discovery, options Options) *Recorder {
 // Start records until ctx ends.
 func (r *Recorder) Start(ctx context.Context) error {
 	defer r.running.Wait()
+	if r.options.Prefill != nil {
+		r.options.Prefill(ctx)
+	}
 	sweep := time.NewTicker(sweepInterval)
 	defer sweep.Stop()
 	var reported time.Time
@@ -153,6 +158,30 @@ func (r *Recorder) forget(owner string) {
 		delete(r.owners, owner)
 		signal(t.changed)
 	}
+}
+
+// Survey has the owner's pods looked for now, instead of at the next interval.
+func (r *Recorder) Survey(owner string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.owners[owner]; t != nil {
+		signal(t.changed)
+	}
+}
+
+// Problems returns, by the pod's name, why each of the owner's pods failed its last scrape.
+func (r *Recorder) Problems(owner string) map[string]*evidence.Problem {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	problems := map[string]*evidence.Problem{}
+	if t := r.owners[owner]; t != nil {
+		for key, s := range t.samplers {
+			if s.problem != nil {
+				problems[key.name] = s.problem
+			}
+		}
+	}
+	return problems
 }
 
 // Primed reports whether the owner's pods have been looked for, and each has been scraped twice: enough for a rate.

@@ -5,6 +5,7 @@ import (
 	"hash/crc64"
 	"time"
 
+	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/source/pods"
 )
 
@@ -16,6 +17,7 @@ type sampler struct {
 	intervals map[*target]time.Duration
 	changed   chan struct{}
 	scrapes   int
+	problem   *evidence.Problem
 }
 
 var phaseTable = crc64.MakeTable(crc64.ECMA)
@@ -57,7 +59,7 @@ func (r *Recorder) sample(ctx context.Context, s *sampler) {
 		r.store.add(s.key, reading, problem, version)
 		r.metrics.observe(reading, problem)
 		r.mu.Lock()
-		s.scrapes++
+		s.scrapes, s.problem = s.scrapes+1, problem
 		r.mu.Unlock()
 	}
 }

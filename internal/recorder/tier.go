@@ -36,7 +36,7 @@ func (t *tier) append(r pods.Reading) {
 
 // fits reports whether the last chunk can take the reading. A failed scrape suits any layout.
 func (t *tier) fits(r pods.Reading) bool {
-	if len(t.chunks) == 0 {
+	if t.previous == nil { // there is no chunk, or the last came from another replica
 		return false
 	}
 	c := &t.chunks[len(t.chunks)-1]

@@ -410,6 +410,14 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              citedSnapshots:
+                description: citedSnapshots names the pods' snapshots that the answer
+                  draws on. Retention keeps them the longest.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               coincidentChanges:
                 description: coincidentChanges were made near the onset, but cannot
                   produce what was seen.
@@ -1618,6 +1626,10 @@ spec:
                 maxItems: 8
                 type: array
                 x-kubernetes-list-type: atomic
+              snapshot:
+                description: snapshot names the EvidenceSnapshot that holds what was
+                  judged. It is unset where the operator keeps no snapshots.
+                type: string
               sources:
                 description: sources says where evidence was sought, and with what
                   success.

@@ -36,6 +36,7 @@ type Live struct {
 	Prometheus *prometheus.Sources
 	Logs       Logs
 	Spans      Spans
+	Snapshots  Snapshots
 }
 
 // Request says what to gather.
@@ -49,26 +50,45 @@ type Request struct {
 // Gather returns the evidence as of request.To. It fails only where the target cannot be read or the request
 // names an unknown source. Any other failure is told in Evidence.Sources or Replica.Problem, and the rest goes on.
 func (l Live) Gather(ctx context.Context, request Request) (*evidence.Evidence, error) {
-	g, err := l.gather(ctx, request)
+	g, err := l.Collect(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return g.evidence, nil
 }
 
-// gathered is a target with the series that its evidence was made from.
-type gathered struct {
+// Gathered is a target with the series that its evidence was made from.
+type Gathered struct {
+	// Cited names the snapshots that the evidence draws on.
+	Cited []string
+
 	*target
 	selection *assemble.Selection
 	series    []source.Series
 }
 
-func (l Live) gather(ctx context.Context, request Request) (*gathered, error) {
+// Evidence returns what Gather would have.
+func (g *Gathered) Evidence() *evidence.Evidence { return g.evidence }
+
+// Collect is Gather for a caller that may want a recording afterwards.
+func (l Live) Collect(ctx context.Context, request Request) (*Gathered, error) {
+	if _, err := l.Prometheus.Pick(request.Source); err != nil {
+		return nil, err
+	}
+	w, err := workload.Read(ctx, l.Reader, request.Ref)
+	if err != nil {
+		return nil, err
+	}
+	return l.About(ctx, w, request)
+}
+
+// About is Collect for a workload that has been read. It needs neither Reader nor request.Ref.
+func (l Live) About(ctx context.Context, w *workload.Workload, request Request) (*Gathered, error) {
 	store, err := l.Prometheus.Pick(request.Source)
 	if err != nil {
 		return nil, err
 	}
-	t, err := readTarget(ctx, l.Reader, request.Ref)
+	t, err := newTarget(w, w.Scope(), w.Evidence())
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +96,7 @@ func (l Live) gather(ctx context.Context, request Request) (*gathered, error) {
 	if store != nil {
 		dialect = store.Dialect()
 	}
-	g := &gathered{target: t}
+	g := &Gathered{target: t}
 	if g.selection, err = t.selection(dialect); err != nil {
 		return nil, err
 	}
@@ -96,8 +116,17 @@ func (l Live) gather(ctx context.Context, request Request) (*gathered, error) {
 	if store != nil {
 		ev.Sources = append(ev.Sources, stateOf(store.Name(), len(g.series) > 0, storeErr))
 	}
+	stored := len(g.series)
 	histories := l.fallBack(g, request)
+	var kept []Kept
+	if l.Snapshots != nil {
+		kept, err = l.Snapshots.Since(ctx, t.scope.Namespace, t.hasPod, request.From)
+		if kept = g.extend(kept, stored, request); len(kept) > 0 || err != nil {
+			ev.Sources = append(ev.Sources, stateOf(SourceSnapshots, len(kept) > 0, err))
+		}
+	}
 	t.fill(g.selection, g.series)
+	g.recall(ctx, kept)
 	g.addHistories(histories)
 	if l.Logs != nil {
 		ev.Sources = append(ev.Sources, logState)
@@ -115,7 +144,7 @@ const staleAfter = 2 * time.Minute
 
 // fallBack adds the recorded series of each pod that Prometheus has no recent engine series of.
 // It returns every pod's history, with readings and a problem only where they were used.
-func (l Live) fallBack(g *gathered, request Request) []pods.History {
+func (l Live) fallBack(g *Gathered, request Request) []pods.History {
 	if l.Recorder == nil {
 		return nil
 	}
@@ -134,7 +163,7 @@ func (l Live) fallBack(g *gathered, request Request) []pods.History {
 }
 
 // addHistories adds what only a scrape can tell, and reports on the pods as a source if they were one.
-func (g *gathered) addHistories(histories []pods.History) {
+func (g *Gathered) addHistories(histories []pods.History) {
 	ev := g.evidence
 	var read int
 	var problems []*evidence.Problem

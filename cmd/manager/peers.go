@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/recorder"
+)
+
+// copyWithin bounds how long a peer can keep this replica from starting.
+const copyWithin = 20 * time.Second
+
+// replicaLabels are those by which the webhook's Service selects the operator's pods.
+var replicaLabels = client.MatchingLabels{"app.kubernetes.io/name": "whyslow", "app.kubernetes.io/component": "manager"}
+
+// setUpRecorder makes the recorder. Where there is a TLS server, replicas hand their history to those that start.
+// A replica is not ready before it has asked, so a rolling update keeps the old one until then.
+func (o *operator) setUpRecorder() error {
+	options, discovery := o.recorder, recorder.InCluster(o.manager.GetAPIReader())
+	if o.webhooks == nil {
+		o.flight = recorder.New(o.scraper, discovery, options)
+		return nil
+	}
+	var asked atomic.Bool
+	options.Prefill = func(ctx context.Context) {
+		o.copyHistory(ctx)
+		asked.Store(true)
+	}
+	o.flight = recorder.New(o.scraper, discovery, options)
+	o.webhooks.ServePeers(recorder.HistoryPath, o.flight.WriteHistory)
+	return o.manager.AddReadyzCheck("history", func(*http.Request) error {
+		if !asked.Load() {
+			return errors.New("still copying the history from another replica")
+		}
+		return nil
+	})
+}
+
+// copyHistory asks the ready replicas, oldest first, until one has given its whole history.
+func (o *operator) copyHistory(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, copyWithin)
+	defer cancel()
+	log := logr.FromContextOrDiscard(ctx)
+	var replicas corev1.PodList
+	if err := o.direct.List(ctx, &replicas, client.InNamespace(o.ownNamespace), replicaLabels); err != nil {
+		log.Error(err, "Cannot look for other replicas; starting with no history")
+		return
+	}
+	slices.SortFunc(replicas.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for _, peer := range replicas.Items {
+		// After a crash this replica's own pod may still be marked ready.
+		if peer.Name == o.ownPod || !slices.ContainsFunc(peer.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}) {
+			continue
+		}
+		err := o.webhooks.AskPeer(ctx, peer.Status.PodIP, recorder.HistoryPath, o.flight.ReadHistory)
+		if err == nil {
+			log.Info("Copied the history from another replica", "pod", peer.Name)
+			return
+		}
+		log.Error(err, "Cannot copy the history from another replica", "pod", peer.Name)
+	}
+}

@@ -1,0 +1,92 @@
+package controllers
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"whyslow.dev/whyslow/internal/policy"
+	"whyslow.dev/whyslow/internal/snapshot"
+)
+
+const (
+	// seenFor is how long after its last sight an occasion is remembered, so that one whose snapshot has expired gets no second.
+	seenFor = 24 * time.Hour
+	// giveUpAfter ends the attempts at a snapshot once the recorder's fine history of it has gone.
+	giveUpAfter = 30 * time.Minute
+)
+
+// PodReconciler takes the snapshots that no webhook does: of crashes, of evictions by the node, on request,
+// and of any deletion that the webhook did not see. Only the leader runs it.
+type PodReconciler struct {
+	Policies *policy.Tracker
+	Taker    *snapshot.Taker
+	Events   events.EventRecorder
+
+	mu   sync.Mutex
+	seen *cache.Expiring
+}
+
+// job carries the pod as it was, since it may be gone or restarted again by the time that a worker is free.
+type job struct {
+	pod      *corev1.Pod
+	occasion snapshot.Occasion
+	queued   time.Time
+}
+
+// String keeps the pod out of the log.
+func (j *job) String() string { return j.pod.Namespace + "/" + j.occasion.Name(j.pod) }
+
+// SetupWithManager starts the reconciler with the manager.
+func (r *PodReconciler) SetupWithManager(manager ctrl.Manager) error {
+	r.seen = cache.NewExpiring()
+	c, err := controller.NewTyped("pod-snapshots", manager, controller.TypedOptions[*job]{
+		Reconciler: reconcile.TypedFunc[*job](r.take), MaxConcurrentReconciles: 2 * workers,
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[*job](minRetry, maxRetry),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.TypedFunc[*job](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[*job]) error {
+		r.Policies.Observe(func(pod *corev1.Pod) {
+			now := time.Now()
+			for _, occasion := range snapshot.Occasions(pod, now) {
+				if mode, _ := r.Policies.Mode(ctx, pod.Namespace, pod); mode != "" && r.isNew(occasion.Name(pod)) {
+					queue.Add(&job{pod, occasion, now})
+				}
+			}
+		})
+		return nil
+	}))
+}
+
+func (r *PodReconciler) isNew(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, seen := r.seen.Get(name)
+	r.seen.Set(name, nil, seenFor)
+	return !seen
+}
+
+func (r *PodReconciler) take(ctx context.Context, j *job) (ctrl.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, gatherTimeout)
+	defer cancel()
+	err := r.Taker.Ensure(ctx, j.pod, j.occasion)
+	if err == nil || snapshot.NamespaceGone(err) {
+		return ctrl.Result{}, nil
+	}
+	r.Events.Eventf(j.pod, nil, corev1.EventTypeWarning, "SnapshotFailed", "Snapshot", "%s", shorten(err.Error(), maxNoteBytes))
+	if time.Since(j.queued) > giveUpAfter {
+		err = reconcile.TerminalError(err)
+	}
+	return ctrl.Result{}, err
+}

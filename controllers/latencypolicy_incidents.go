@@ -1,0 +1,141 @@
+package controllers
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/policy"
+	"whyslow.dev/whyslow/internal/workload"
+)
+
+// maxObjectiveInterval is the longest time between two checks of a policy's objectives.
+const maxObjectiveInterval = 30 * time.Second
+
+// watchOver follows the incidents of a policy's workloads, and returns when to look again.
+// What fails is logged and tried again then, so that one workload holds up no other.
+func (r *PolicyReconciler) watchOver(ctx context.Context, p *v1alpha1.LatencyPolicy, pods []*corev1.Pod) time.Duration {
+	now, next := time.Now(), r.Interval
+	triggers, automatic := policy.TriggersOf(&p.Spec)
+	if err := r.cleanUp(ctx, p, now.Add(-triggers.KeepFor)); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot delete an old investigation")
+	}
+	if !automatic {
+		p.Status.Incidents = nil
+		return next
+	}
+	seen, drafts := map[string]policy.Trouble{}, map[string]*v1alpha1.LatencyInvestigation{}
+	for _, pod := range pods {
+		ref, name := workload.Of(pod)
+		trouble := seen[name]
+		if drafts[name] == nil {
+			drafts[name] = draftFor(p, ref)
+			trouble.Missed = r.misses(ctx, drafts[name], triggers, now)
+		}
+		for _, crash := range workload.Crashes(pod) {
+			if at := crash.FinishedAt; at.After(trouble.CrashedAt) && !at.Before(&p.CreationTimestamp) {
+				trouble.CrashedAt = at.Time
+			}
+		}
+		seen[name] = trouble
+	}
+	earlier := len(p.Status.Incidents)
+	for _, incident := range triggers.Advance(&p.Status, seen, now) {
+		if err := r.open(ctx, p, incident, drafts[incident.Workload], now); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot open an investigation", "workload", incident.Workload)
+		}
+	}
+	switch {
+	case len(p.Status.Incidents) > earlier:
+		return primePoll // a crash is investigated as soon as its incident is stored
+	case len(p.Spec.Objectives) > 0:
+		return max(next, min(triggers.Window/4, maxObjectiveInterval))
+	default:
+		return next
+	}
+}
+
+// draftFor returns the investigation that the policy would open of a workload, without its name.
+func draftFor(p *v1alpha1.LatencyPolicy, ref workload.Ref) *v1alpha1.LatencyInvestigation {
+	inv := &v1alpha1.LatencyInvestigation{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: p.Namespace, Labels: map[string]string{v1alpha1.PolicyLabel: string(p.UID)},
+			OwnerReferences: []metav1.OwnerReference{{
+				APIVersion: v1alpha1.GroupVersion.String(), Kind: "LatencyPolicy", Name: p.Name, UID: p.UID, Controller: new(true),
+			}},
+		},
+		Spec: v1alpha1.LatencyInvestigationSpec{Selector: ref.Selector, Objectives: p.Spec.Objectives},
+	}
+	if ref.Selector == nil {
+		inv.Spec.TargetRef = &v1alpha1.TargetReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+	}
+	return inv
+}
+
+// misses judges the last window as an investigation would, and reports whether an objective was missed on enough samples.
+func (r *PolicyReconciler) misses(ctx context.Context, draft *v1alpha1.LatencyInvestigation, triggers policy.Triggers, now time.Time) bool {
+	if len(draft.Spec.Objectives) == 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxObjectiveInterval)
+	defer cancel()
+	inv, start := draft.DeepCopy(), now.Add(-triggers.Window)
+	inv.Spec.Window = &v1alpha1.TimeRange{Start: &metav1.Time{Time: start}}
+	// A rate at the window's start needs the sample before it.
+	ev, err := r.Sources.Gather(ctx, gather.Request{Ref: investigate.Ref(inv), From: start.Add(-2 * time.Minute), To: now})
+	if err != nil {
+		if asProblem(err) == nil {
+			log.FromContext(ctx).Error(err, "Cannot check the objectives", "workload", investigate.TargetName(inv))
+		}
+		return false
+	}
+	return slices.ContainsFunc(investigate.Judge(inv, ev).Status.Objectives, func(o v1alpha1.ObjectiveResult) bool {
+		return o.Result == string(analysis.Missed) && o.Observations >= int64(triggers.MinSamples)
+	})
+}
+
+func (r *PolicyReconciler) open(ctx context.Context, p *v1alpha1.LatencyPolicy, incident *v1alpha1.Incident, inv *v1alpha1.LatencyInvestigation, now time.Time) error {
+	// The name says what and when, and the hash keeps policies and kinds apart.
+	const maxWorkloadName = 40
+	_, name, _ := strings.Cut(incident.Workload, "/")
+	sum := sha256.Sum256([]byte(string(p.UID) + incident.Workload))
+	inv.Name = fmt.Sprintf("%s-%s-%x", strings.TrimRight(name[:min(len(name), maxWorkloadName)], ".-"), incident.Since.UTC().Format("20060102-150405"), sum[:2])
+	if err := client.IgnoreAlreadyExists(r.Client.Create(ctx, inv)); err != nil {
+		r.Events.Eventf(p, nil, corev1.EventTypeWarning, "CannotInvestigate", "Open", "%s", shorten(err.Error(), maxNoteBytes))
+		return err
+	}
+	incident.Investigation, p.Status.OpenedAt = inv.Name, append(p.Status.OpenedAt, metav1.NewTime(now))
+	r.Events.Eventf(p, nil, corev1.EventTypeWarning, incident.Reason, "Open", "Opened the investigation %s of %s.", inv.Name, incident.Workload)
+	return nil
+}
+
+// cleanUp deletes the policy's own investigations that ended before a time. One that a person made has no such owner.
+func (r *PolicyReconciler) cleanUp(ctx context.Context, p *v1alpha1.LatencyPolicy, before time.Time) error {
+	var list v1alpha1.LatencyInvestigationList
+	if err := r.Client.List(ctx, &list, client.InNamespace(p.Namespace), client.MatchingLabels{v1alpha1.PolicyLabel: string(p.UID)}); err != nil {
+		return err
+	}
+	for i := range list.Items {
+		inv := &list.Items[i]
+		if ended := inv.Status.ConcludedAt; ended == nil || ended.After(before) || needsNewRun(inv) || !metav1.IsControlledBy(inv, p) {
+			continue
+		}
+		// Someone may just have taken the label off to keep it.
+		if err := r.Client.Delete(ctx, inv, client.Preconditions{ResourceVersion: &inv.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/policy"
+	"whyslow.dev/whyslow/internal/snapshot"
+)
+
+// expiryInterval is how late a snapshot may be deleted for its age. The caps are checked after every new snapshot.
+const expiryInterval = time.Minute
+
+var (
+	storedSnapshots = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "whyslow_snapshots_kept", Help: "Snapshots that are within the retention. Only the leader counts them.",
+	})
+	storedBytes = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "whyslow_snapshots_kept_bytes", Help: "Their size.",
+	})
+)
+
+// RetentionReconciler deletes the snapshots that are past a limit. It never stands in the way of a new one.
+type RetentionReconciler struct {
+	// Client reads from the cache.
+	Client   client.Client
+	Policies policy.Policies
+}
+
+// SetupWithManager starts the reconciler with the manager. All snapshots share the caps, and so one request.
+func (r *RetentionReconciler) SetupWithManager(manager ctrl.Manager) error {
+	all := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
+	return ctrl.NewControllerManagedBy(manager).Named("retention").
+		WatchesMetadata(snapshot.Metadata(), all).
+		Watches(&v1alpha1.ClusterLatencyPolicy{}, all).
+		WithEventFilter(predicate.GenerationChangedPredicate{}).
+		Complete(r)
+}
+
+// Reconcile deletes the surplus.
+func (r *RetentionReconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	entries, err := snapshot.List(ctx, r.Client)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	var limits snapshot.Limits
+	if limits.ClusterBytes, limits.Of, err = r.Policies.Retention(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	if limits.Cited, err = r.cited(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	surplus, bytes := snapshot.Surplus(entries, limits, time.Now()), 0
+	for _, e := range entries {
+		bytes += e.Bytes
+	}
+	var deletions errgroup.Group
+	deletions.SetLimit(2 * workers)
+	for _, e := range surplus {
+		bytes -= e.Bytes
+		deletions.Go(func() error {
+			s := snapshot.Metadata()
+			s.Namespace, s.Name = e.Namespace, e.Name
+			return client.IgnoreNotFound(r.Client.Delete(ctx, s))
+		})
+	}
+	storedSnapshots.Set(float64(len(entries) - len(surplus)))
+	storedBytes.Set(float64(bytes))
+	if err := deletions.Wait(); err != nil {
+		return ctrl.Result{}, fmt.Errorf("deleting a snapshot: %w", err)
+	}
+	return ctrl.Result{RequeueAfter: expiryInterval}, nil
+}
+
+func (r *RetentionReconciler) cited(ctx context.Context) (map[types.NamespacedName]bool, error) {
+	var list v1alpha1.LatencyInvestigationList
+	if err := r.Client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing investigations: %w", err)
+	}
+	cited := map[types.NamespacedName]bool{}
+	for i := range list.Items {
+		inv := &list.Items[i]
+		for _, name := range append([]string{inv.Status.Snapshot}, inv.Status.CitedSnapshots...) {
+			cited[types.NamespacedName{Namespace: inv.Namespace, Name: name}] = true
+		}
+	}
+	return cited, nil
+}
