@@ -133,18 +133,27 @@ func flagRule(engine, name string) (rule, bool) {
 
 var releaseNumber = regexp.MustCompile(`^v?0\.(\d+)\.\d`)
 
-// flagDefaults narrows a flag's possible defaults by the release that the server or its image's tag names.
-func flagDefaults(l evidence.Launch, name string) []string {
-	r, _ := flagRule(l.Engine, name)
+// minorRelease reads the release of vLLM that the server or its image's tag names.
+func minorRelease(l evidence.Launch) (minor int, known bool) {
 	image, tag := splitImage(l.Image)
 	release := releaseNumber.FindStringSubmatch(l.Version)
 	if release == nil && strings.Contains(image, "vllm-openai") {
 		release = releaseNumber.FindStringSubmatch(tag)
 	}
 	if release == nil || l.Engine != EngineVLLM {
+		return 0, false
+	}
+	minor, _ = strconv.Atoi(release[1])
+	return minor, true
+}
+
+// flagDefaults narrows a flag's possible defaults by the release.
+func flagDefaults(l evidence.Launch, name string) []string {
+	r, _ := flagRule(l.Engine, name)
+	minor, known := minorRelease(l)
+	if !known {
 		return r.defaults
 	}
-	minor, _ := strconv.Atoi(release[1])
 	isV1 := minor >= 8 && l.Env["VLLM_USE_V1"] != "0"
 	switch {
 	case name == "enable-prefix-caching":

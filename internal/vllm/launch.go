@@ -52,6 +52,7 @@ type Spec struct {
 	origins map[string]Origin
 	end     Origin
 	owned   bool
+	startup *evidence.Probe
 }
 
 // detail is a value as it may be shown, and a fingerprint of the real one.
@@ -106,7 +107,7 @@ func (s *Spec) EditAt(flag string) Origin {
 }
 
 func (r *reader) spec() *Spec {
-	spec := &Spec{owned: r.pod.Owned}
+	spec := &Spec{owned: r.pod.Owned, startup: probeOf(r.container.StartupProbe)}
 	spec.Container, spec.Image = r.container.Name, r.container.Image
 	_, spec.Digest, _ = strings.Cut(spec.Image, "@")
 	env := r.vars

@@ -50,6 +50,7 @@ func TestLaunchShapes(t *testing.T) {
 			}
 			pod.ConfigMap = func(string) *ConfigMap { return &ConfigMap{Data: files} }
 			checkShape(t, pod, shape.Expect)
+			checkEditable(t, pod, shape.Expect)
 		})
 	}
 }
@@ -76,6 +77,35 @@ func checkShape(t *testing.T, pod Pod, want expectation) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	checkRebuilt(t, spec, want.Redact...)
+}
+
+// checkEditable holds that flags can be set and put back in every shape that shows a vLLM command line.
+func checkEditable(t *testing.T, pod Pod, want expectation) {
+	t.Helper()
+	before := mustRead(t, pod)
+	values := map[string]string{"--max-num-seqs": "48", "--enforce-eager": "true", "--speculative-config": `{"method":"ngram","num_speculative_tokens":2}`}
+	earlier := map[string]string{}
+	for field := range values {
+		earlier[field], _ = before.Value(field)
+	}
+	edited, err := Edit(pod, values)
+	if refused := before.EditAt("max-num-seqs").Place == PlaceNone || want.StartsUp != nil; refused != (err != nil) {
+		t.Fatalf("should be refused: %t; got %v", refused, err)
+	} else if refused {
+		return
+	}
+	pod = withData(pod, edited)
+	for field, value := range values {
+		if got, _ := mustRead(t, pod).Value(field); got != value {
+			t.Errorf("%s is %q after the edit, want %q", field, got, value)
+		}
+	}
+	if edited, err = Restore(pod, earlier); err != nil {
+		t.Fatal(err)
+	}
+	if diff := gocmp.Diff(before.Flags, mustRead(t, withData(pod, edited)).Flags); diff != "" {
+		t.Errorf("after putting the values back (-before +after):\n%s", diff)
+	}
 }
 
 func mustRead(t *testing.T, pod Pod) *Spec {
