@@ -88,7 +88,7 @@ type ReplacedField struct {
 	// +kubebuilder:validation:MaxItems=8
 	Path []string `json:"path"`
 
-	// purpose is Action, Rollout (replacing pods in place) or Pause (of a sync).
+	// purpose is Action, Flag (of the engine), Rollout (replacing pods in place) or Pause (of a sync).
 	// +required
 	Purpose string `json:"purpose"`
 
