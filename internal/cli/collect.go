@@ -40,7 +40,7 @@ type collect struct {
 func newCollect(streams Streams) *cobra.Command {
 	c := &collect{progress: streams.Err}
 	cmd := &cobra.Command{
-		Use:   "collect [KIND/]NAME | -l SELECTOR",
+		Use:   "collect [KIND/]NAME | -l SELECTOR | investigation/NAME",
 		Short: "Write a masked recording of a workload",
 		Long: `Write a recording of a workload, for whyslow analyze or for a bug report.
 
@@ -50,7 +50,10 @@ logs are rebuilt from recognised facts, so they hold no prompt. Names of objects
   whyslow collect chat -n serving -o chat.tar.gz
 
   # Read the last hour from Prometheus, with GPU, CPU and gateway series
-  whyslow collect statefulset/chat --prometheus http://127.0.0.1:9090`,
+  whyslow collect statefulset/chat --prometheus http://127.0.0.1:9090
+
+  # Write what a finished investigation judged
+  whyslow collect investigation/chat`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
@@ -68,7 +71,13 @@ logs are rebuilt from recognised facts, so they hold no prompt. Names of objects
 
 func (c *collect) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
-	if err := cmp.Or(c.readTarget(args), c.checkFlags(cmd.Flags().Changed), c.checkOutput()); err != nil {
+	if err := c.readTarget(args); err != nil {
+		return err
+	}
+	if isInvestigation(c.ref.Kind) {
+		return c.exportJudged(cmd)
+	}
+	if err := cmp.Or(c.checkFlags(cmd.Flags().Changed), c.checkOutput()); err != nil {
 		return err
 	}
 	live, request, err := c.past()
@@ -117,12 +126,16 @@ func (c *collect) checkFlags(given func(name string) bool) error {
 // checkOutput finds out before the scraping, not after it, that the recording could not be saved.
 func (c *collect) checkOutput() error {
 	c.output = cmp.Or(c.output, cmp.Or(c.ref.Name, "pods")+time.Now().UTC().Format("-20060102-150405")+".tar.gz")
-	if _, err := os.Lstat(c.output); err == nil {
-		return fmt.Errorf("%s exists already; choose another --output", c.output)
+	return checkNewOutput(c.output)
+}
+
+func checkNewOutput(output string) error {
+	if _, err := os.Lstat(output); err == nil {
+		return fmt.Errorf("%s exists already; choose another --output", output)
 	}
-	probe, err := os.MkdirTemp(filepath.Dir(filepath.Clean(c.output)), ".whyslow")
+	probe, err := os.MkdirTemp(filepath.Dir(filepath.Clean(output)), ".whyslow")
 	if err != nil {
-		return fmt.Errorf("%s cannot be written (%w); choose another --output", c.output, cmp.Or(errors.Unwrap(err), err))
+		return fmt.Errorf("%s cannot be written (%w); choose another --output", output, cmp.Or(errors.Unwrap(err), err))
 	}
 	return os.Remove(probe)
 }

@@ -32,6 +32,7 @@ var errNegative = errors.New("negative answer")
 var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
 	newCollect,
+	newSnapshot,
 	newDoctor,
 	newDetach,
 }
