@@ -14,7 +14,7 @@ RUN ?= .
 BENCH ?= .
 
 # Everything that `make generate` writes.
-GENERATED := api config/crd config/rbac
+GENERATED := api config/crd config/rbac config/experiments
 
 .DEFAULT_GOAL := help
 .PHONY: help build generate image demo dev test e2e bench lint verify tools clean
@@ -39,6 +39,7 @@ build: ## Build bin/whyslow, bin/kubectl-whyslow and bin/manager
 generate: ## Regenerate the deep copies, CRDs and RBAC from the Go source
 	$(call tool,controller-gen) object crd paths=./api/... output:crd:artifacts:config=config/crd/bases
 	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... paths=./internal/workload output:rbac:artifacts:config=config/rbac
+	$(call tool,controller-gen) rbac:roleName=whyslow-experiments paths=./internal/experiment output:rbac:artifacts:config=config/experiments
 
 image: ## Build the operator's image without Docker, into dist/ or, with PUSH=1, a registry (IMAGE=, ARCH=amd64,arm64)
 	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push) -- $(IMAGE_BUILD_FLAGS)

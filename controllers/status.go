@@ -71,19 +71,23 @@ func headline(status *v1alpha1.LatencyInvestigationStatus) string {
 	return fmt.Sprintf("%s. %s", status.Verdict, status.Summary)
 }
 
-// setConditions makes exactly one of Ready, Reconciling and Stalled true. As kstatus asks, the last two exist only while true.
 func setConditions(inv *v1alpha1.LatencyInvestigation, holds, reason, message string) {
+	markConditions(&inv.Status.Conditions, inv.Generation, holds, reason, message)
+}
+
+// markConditions makes exactly one of Ready, Reconciling and Stalled true. As kstatus asks, the last two exist only while true.
+func markConditions(conditions *[]metav1.Condition, generation int64, holds, reason, message string) {
 	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
 		condition := metav1.Condition{
-			Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: shorten(message, maxMessageBytes), ObservedGeneration: inv.Generation,
+			Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: shorten(message, maxMessageBytes), ObservedGeneration: generation,
 		}
 		if kind == holds {
 			condition.Status = metav1.ConditionTrue
 		} else if kind != v1alpha1.ConditionReady {
-			meta.RemoveStatusCondition(&inv.Status.Conditions, kind)
+			meta.RemoveStatusCondition(conditions, kind)
 			continue
 		}
-		meta.SetStatusCondition(&inv.Status.Conditions, condition)
+		meta.SetStatusCondition(conditions, condition)
 	}
 }
 
@@ -97,17 +101,25 @@ func shorten(text string, limit int) string {
 
 // patchStatus writes the status if it changed. A conflict means that the pass began from a stale copy, and is void.
 func (r *InvestigationReconciler) patchStatus(ctx context.Context, before, inv *v1alpha1.LatencyInvestigation) (conflict bool, err error) {
-	// Comparing as JSON ignores what would not be stored, such as fractions of a second.
-	if change, err := client.MergeFrom(before).Data(inv); err != nil || string(change) == "{}" {
-		return false, err
+	stored, conflict, err := storeStatus(ctx, r.Client, before, inv)
+	if stored {
+		r.announce(ctx, before, inv)
 	}
-	err = r.Client.Status().Patch(ctx, inv, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return conflict, err
+}
+
+// storeStatus patches the status of any kind if it changed, and only if nothing else has changed the object.
+func storeStatus(ctx context.Context, c client.Client, before, after client.Object) (stored, conflict bool, err error) {
+	// Comparing as JSON ignores what would not be stored, such as fractions of a second.
+	if change, err := client.MergeFrom(before).Data(after); err != nil || string(change) == "{}" {
+		return false, false, err
+	}
+	err = c.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return true, nil
+		return false, true, nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("patching the status: %w", err)
+		return false, false, fmt.Errorf("patching the status: %w", err)
 	}
-	r.announce(ctx, before, inv)
-	return false, nil
+	return true, false, nil
 }

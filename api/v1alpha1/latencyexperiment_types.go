@@ -48,7 +48,7 @@ func init() { register(&LatencyExperiment{}, &LatencyExperimentList{}) }
 // LatencyExperimentSpec names a target, a load, and one change or a capacity search.
 // +kubebuilder:validation:XValidation:rule="has(self.change) != has(self.capacity)",message="set either change or capacity"
 // +kubebuilder:validation:XValidation:rule="!has(self.change) || (has(self.hypothesis) && has(self.prediction))",message="a change needs a hypothesis and a prediction, such as prediction: {metric: TTFT, statistic: p95}"
-// +kubebuilder:validation:XValidation:rule="!has(self.capacity) || !(has(self.prediction) || has(self.quality) || has(self.findingRef))",message="a capacity search has no prediction, quality or findingRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.capacity) || !(has(self.prediction) || has(self.quality))",message="a capacity search has no prediction or quality"
 type LatencyExperimentSpec struct {
 	// targetRef names the workload to copy, in the experiment's namespace.
 	// +required

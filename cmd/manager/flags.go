@@ -41,6 +41,7 @@ type settings struct {
 
 	webhook         webhook.Options
 	enableSnapshots bool
+	experiments     experimentSettings
 	// ownPod is this replica's name, where it runs in a pod.
 	ownPod string
 }
@@ -72,6 +73,7 @@ func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*se
 	f.StringVar(&s.traces.GRPCAddress, "otlp-grpc-address", "", "`address` on which to receive traces over OTLP/gRPC; unset, off")
 	f.StringVar(&s.traces.TokenFile, "otlp-token-file", "", "`file` with the bearer token that senders of traces must present")
 	s.addWebhookFlags(f)
+	s.experiments.addFlags(f, getenv)
 	if err := f.Parse(args); err != nil {
 		return nil, err
 	}

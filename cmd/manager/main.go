@@ -73,6 +73,9 @@ func run(ctx context.Context, config *rest.Config, s *settings) error {
 	if err := o.setUpSnapshots(ctx); err != nil {
 		return err
 	}
+	if err := o.setUpExperiments(ctx); err != nil {
+		return err
+	}
 	investigations := &controllers.InvestigationReconciler{
 		Client: manager.GetClient(), Sources: o.sources, Recorder: o.flight, Events: manager.GetEventRecorder("whyslow"),
 		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter, Snapshots: o.store,

@@ -14,5 +14,8 @@ func (s *settings) webhookConfigurations() []client.Object {
 	if s.enableSnapshots {
 		own = append(own, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: snapshotWebhooks}})
 	}
+	if s.experiments.enabled {
+		own = append(own, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: experimentWebhooks}})
+	}
 	return own
 }

@@ -11,3 +11,4 @@ resources:
 components:
 - ../webhook
 - ../snapshots
+- ../experiments

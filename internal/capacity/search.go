@@ -27,6 +27,23 @@ var curveShares = []float64{0.5, 0.75}
 
 const curveSpacing = 0.125
 
+// Search has measure make each run in turn. It returns the finished runs, also with an error.
+func Search(load replay.Load, measure func(replay.Schedule) (replay.Summary, error)) ([]replay.Summary, error) {
+	var runs []replay.Summary
+	for speed, more := Next(nil); more; speed, more = Next(runs) {
+		schedule, err := load.Schedule(speed)
+		if err != nil {
+			return runs, err
+		}
+		run, err := measure(schedule)
+		if err != nil {
+			return runs, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
 // Next returns the multiple of the load's rate to try next, or false once the search is over.
 // It doubles the rate until it fails, bisects, and then fills in the curve.
 func Next(runs []replay.Summary) (speed float64, more bool) {

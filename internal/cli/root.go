@@ -31,7 +31,11 @@ var errNegative = errors.New("negative answer")
 
 var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
+	newCapacity,
 	newCollect,
+	newCompare,
+	newExperimentRun,
+	newReplay,
 	newSnapshot,
 	newDoctor,
 	newDetach,

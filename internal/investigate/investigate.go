@@ -62,7 +62,9 @@ func Judge(inv *v1alpha1.LatencyInvestigation, ev *evidence.Evidence) Result {
 	} else {
 		d = analysis.Analyze(ev, q)
 	}
-	return Result{Status: statusOf(d, &inv.Spec, ev), Diagnosis: d, Settled: d.Settled && !q.Window.End.After(ev.Now.Add(time.Minute)), Problem: d.Problem}
+	status := statusOf(d, &inv.Spec, ev)
+	addExperiments(&status, inv, d, ev)
+	return Result{Status: status, Diagnosis: d, Settled: d.Settled && !q.Window.End.After(ev.Now.Add(time.Minute)), Problem: d.Problem}
 }
 
 func questionOf(spec *v1alpha1.LatencyInvestigationSpec) (analysis.Question, error) {

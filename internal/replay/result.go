@@ -46,3 +46,34 @@ func (r Result) TPOT() (time.Duration, bool) {
 	}
 	return (r.E2E - r.TTFT) / time.Duration(r.OutputTokens-1), true
 }
+
+// Record is a Result as a line of the request log. Times are in seconds.
+type Record struct {
+	Run          int       `json:"run"`
+	Class        string    `json:"class"`
+	Due          float64   `json:"due"`
+	Lateness     float64   `json:"lateness"`
+	Outcome      Outcome   `json:"outcome"`
+	Status       int       `json:"status,omitempty"`
+	FinishReason string    `json:"finishReason,omitempty"`
+	PromptTokens int       `json:"promptTokens,omitempty"`
+	OutputTokens int       `json:"outputTokens"`
+	TTFT         float64   `json:"ttft,omitempty"`
+	TPOT         float64   `json:"tpot,omitempty"`
+	E2E          float64   `json:"e2e"`
+	Gaps         []float64 `json:"gaps,omitempty"`
+}
+
+// Record returns the result as one of that run, to the microsecond.
+func (r Result) Record(run int) Record {
+	seconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+	tpot, _ := r.TPOT()
+	record := Record{
+		Run: run, Class: r.Request.Class, Due: seconds(r.Request.Due), Lateness: seconds(r.Lateness), Outcome: r.Outcome, Status: r.Status,
+		FinishReason: r.FinishReason, PromptTokens: r.PromptTokens, OutputTokens: r.OutputTokens, TTFT: seconds(r.TTFT), TPOT: seconds(tpot), E2E: seconds(r.E2E),
+	}
+	for _, gap := range r.Gaps {
+		record.Gaps = append(record.Gaps, seconds(gap))
+	}
+	return record
+}

@@ -621,9 +621,8 @@ spec:
             - message: 'a change needs a hypothesis and a prediction, such as prediction:
                 {metric: TTFT, statistic: p95}'
               rule: '!has(self.change) || (has(self.hypothesis) && has(self.prediction))'
-            - message: a capacity search has no prediction, quality or findingRef
-              rule: '!has(self.capacity) || !(has(self.prediction) || has(self.quality)
-                || has(self.findingRef))'
+            - message: a capacity search has no prediction or quality
+              rule: '!has(self.capacity) || !(has(self.prediction) || has(self.quality))'
           status:
             default:
               observedGeneration: -1

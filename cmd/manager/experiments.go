@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/controllers"
+	"whyslow.dev/whyslow/internal/approval"
+	"whyslow.dev/whyslow/internal/experiment"
+)
+
+// experimentWebhooks names the webhook configuration of config/experiments, and its Secret.
+const experimentWebhooks = "whyslow-experiments"
+
+type experimentSettings struct {
+	enabled       bool
+	image, ownPod string
+}
+
+func (s *experimentSettings) addFlags(f *flag.FlagSet, getenv func(string) string) {
+	s.ownPod = getenv("HOSTNAME")
+	f.BoolVar(&s.enabled, "enable-experiments", false, "run LatencyExperiments on copies of their targets")
+	f.StringVar(&s.image, "experiment-image", "", "`image` of whyslow that sends an experiment's load; unset, the operator's own")
+}
+
+func (o *operator) setUpExperiments(ctx context.Context) error {
+	if !o.experiments.enabled {
+		return nil
+	}
+	if o.webhooks == nil {
+		return errors.New("--enable-experiments needs --webhook-bind-address, to record who asks for an experiment")
+	}
+	image, err := o.experimentImage(ctx)
+	if err != nil {
+		return err
+	}
+	m := o.manager
+	stamps, err := approval.New(ctx, m.GetConfig(), m.GetScheme(), m.GetRESTMapper(), client.ObjectKey{Namespace: o.ownNamespace, Name: experimentWebhooks})
+	if err != nil {
+		return fmt.Errorf("setting up experiments: %w", err)
+	}
+	o.webhooks.Register(approval.Path("experiments"), stamps.Webhook())
+	return (&controllers.ExperimentReconciler{
+		Runner: &experiment.Runner{Client: o.direct, Stamps: stamps, Image: image}, Events: m.GetEventRecorder("whyslow"),
+	}).SetupWithManager(m)
+}
+
+// experimentImage reads the operator's own pod, so that the image is right however the install was rewritten.
+func (o *operator) experimentImage(ctx context.Context) (string, error) {
+	if o.experiments.image != "" {
+		return o.experiments.image, nil
+	}
+	var own corev1.PodList
+	if err := o.direct.List(ctx, &own, client.InNamespace(o.ownNamespace), client.MatchingFields{"metadata.name": o.experiments.ownPod}); err != nil {
+		return "", fmt.Errorf("reading the operator's own pod for its image (or set --experiment-image): %w", err)
+	}
+	for _, pod := range own.Items {
+		for _, container := range pod.Spec.Containers {
+			if container.Name == "manager" {
+				return container.Image, nil
+			}
+		}
+	}
+	return "", errors.New("the operator did not find its own pod, and so its image; set --experiment-image")
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"whyslow.dev/whyslow/internal/replay"
+)
+
+// resultFormat is the --output flag of replay, compare and capacity.
+type resultFormat string
+
+var resultFormats = []string{"text", "json", "yaml"}
+
+func (f *resultFormat) addFlag(cmd *cobra.Command) {
+	*f = "text"
+	cmd.Flags().VarP(f, "output", "o", "output format: "+strings.Join(resultFormats, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f *resultFormat) String() string { return string(*f) }
+func (f *resultFormat) Type() string   { return "string" }
+
+func (f *resultFormat) Set(text string) error {
+	if !slices.Contains(resultFormats, text) {
+		return fmt.Errorf("use one of %s", strings.Join(resultFormats, ", "))
+	}
+	*f = resultFormat(text)
+	return nil
+}
+
+func printResult[T any](w io.Writer, format resultFormat, result T, text func(io.Writer, T) error) error {
+	switch format {
+	case "json":
+		return printJSON(w, result)
+	case "yaml":
+		return printYAML(w, result)
+	}
+	return text(w, result)
+}
+
+// readFile names the file in any error.
+func readFile[T any](path string, read func(io.Reader) (T, error)) (content T, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return content, err
+	}
+	defer func() { _ = file.Close() }()
+	if content, err = read(file); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return content, err
+}
+
+func resultFile(runs []replay.Summary) replay.File {
+	return replay.File{Kind: replay.FileKind, Version: replay.FileVersion, Runs: append([]replay.Summary{}, runs...)}
+}
+
+// saveRuns replaces the file in one step, so that a kill leaves the earlier runs whole. An empty path saves nothing.
+func saveRuns(path string, runs []replay.Summary) error {
+	if path == "" {
+		return nil
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".whyslow-*")
+	if err != nil {
+		return fmt.Errorf("--save: %w", err)
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	if err = printJSON(draft, resultFile(runs)); err != nil {
+		_ = draft.Close()
+		return err
+	}
+	if err = draft.Close(); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

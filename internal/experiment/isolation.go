@@ -1,0 +1,133 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/replay"
+)
+
+// Flags with which a replica reaches beyond its own pod.
+var (
+	cacheSharingFlags = []string{"kv-transfer-config", "kv-events-config"}
+	multiPodFlags     = []string{"data-parallel-address", "data-parallel-rank", "data-parallel-start-rank", "master-addr", "headless"}
+)
+
+// checkIsolation refuses a target whose copy could disturb production, or be disturbed by it.
+func (p *plan) checkIsolation(ctx context.Context, c client.Reader) error {
+	if p.MultiPod {
+		return refusal("MultiPodReplica", "a replica of a %s is a group of pods, and an experiment copies one; start a spare group and use whyslow replay", p.Spec.TargetRef.Kind)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.sides)) {
+		if err := p.sides[name].checkLaunch(); err != nil {
+			return err
+		}
+	}
+	if err := p.checkVolumes(ctx, c); err != nil {
+		return err
+	}
+	return p.checkSelectors(ctx, c)
+}
+
+func (s side) checkLaunch() error {
+	has := func(flag string) bool {
+		return s.launch.Flags[flag] != "" || slices.Contains(s.launch.Unresolved, flag)
+	}
+	if i := slices.IndexFunc(cacheSharingFlags, has); i >= 0 {
+		return refusal("SharedKVConnector", "with --%s a copy would share its KV cache, or news of it, with production; test a workload without it", cacheSharingFlags[i])
+	}
+	if nodes := s.launch.Flags["nnodes"]; slices.ContainsFunc(multiPodFlags, has) || nodes != "" && nodes != "1" {
+		return refusal("MultiPodReplica", "the engine joins other pods, and its copy would join production's; start a spare group and use whyslow replay")
+	}
+	if s.pod.HostNetwork {
+		return refusal("HostNetwork", "a copy on the host's network would take production's port, and no NetworkPolicy would apply to it")
+	}
+	return nil
+}
+
+func (p *plan) checkVolumes(ctx context.Context, c client.Reader) error {
+	const advice = "a copy cannot share it with production; use a ReadWriteMany or ReadOnlyMany volume, or an emptyDir"
+	pod, declared := p.sides[replay.Baseline].pod, map[string]bool{}
+	for _, v := range pod.Volumes {
+		declared[v.Name] = true
+		if v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.Cinder != nil || v.ISCSI != nil || v.RBD != nil || v.FC != nil {
+			return refusal("SingleWriterVolume", "volume %s is a disk, so %s", v.Name, advice)
+		}
+		if v.PersistentVolumeClaim == nil {
+			continue
+		}
+		var claim corev1.PersistentVolumeClaim
+		if err := c.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: v.PersistentVolumeClaim.ClaimName}, &claim); apierrors.IsNotFound(err) {
+			return refusal("InputNotFound", "the target's claim %s does not exist", v.PersistentVolumeClaim.ClaimName)
+		} else if err != nil {
+			return fmt.Errorf("reading the claim of volume %s: %w", v.Name, err)
+		}
+		if modes := claim.Spec.AccessModes; !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany) {
+			return refusal("SingleWriterVolume", "claim %s is %s, so %s", claim.Name, modes, advice)
+		}
+	}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, mount := range container.VolumeMounts {
+			if !declared[mount.Name] {
+				return refusal("SingleWriterVolume", "volume %s is one replica's own claim, so %s", mount.Name, advice)
+			}
+		}
+	}
+	return nil
+}
+
+// checkSelectors looks for what would match a copy although it has none of the target's own labels.
+// Autoscalers find pods by the target's selector.
+func (p *plan) checkSelectors(ctx context.Context, c client.Reader) error {
+	copied := labels.Merge(p.copyLabels(), labels.Set{batchv1.JobNameLabel: "", batchv1.ControllerUidLabel: "", "job-name": "", "controller-uid": ""})
+	var matching []string
+	if p.target.Selector().Matches(copied) {
+		matching = append(matching, "the target")
+	}
+	matching = append(matching, p.target.RoutesSelecting(copied)...)
+	var budgets policyv1.PodDisruptionBudgetList
+	if err := c.List(ctx, &budgets, client.InNamespace(p.Namespace)); err != nil {
+		return fmt.Errorf("listing disruption budgets: %w", err)
+	}
+	for _, budget := range budgets.Items {
+		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(copied) {
+			matching = append(matching, "PodDisruptionBudget "+budget.Name)
+		}
+	}
+	if len(matching) > 0 {
+		return refusal("CopyWouldBeSelected", "a copy would be selected by %s; make that selector require a label of the target's", strings.Join(matching, " and "))
+	}
+	return nil
+}
+
+// networkPolicies let only the experiment's own pods reach its copies, and its load reach nothing else.
+func (p *plan) networkPolicies() []client.Object {
+	pods := func(roles ...string) *metav1.LabelSelector {
+		return &metav1.LabelSelector{
+			MatchLabels:      map[string]string{ExperimentLabel: string(p.UID)},
+			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: roles}},
+		}
+	}
+	return []client.Object{
+		&networkingv1.NetworkPolicy{ObjectMeta: p.childMeta(roleCopy, ""), Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: *pods(roleCopy), PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+			Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: pods(roleLoad, roleEvaluation)}}}},
+		}},
+		&networkingv1.NetworkPolicy{ObjectMeta: p.childMeta(roleLoad, ""), Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: *pods(roleLoad), PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
+			Egress: []networkingv1.NetworkPolicyEgressRule{{To: []networkingv1.NetworkPolicyPeer{{PodSelector: pods(roleCopy)}}}},
+		}},
+	}
+}
