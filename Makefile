@@ -14,10 +14,10 @@ RUN ?= .
 BENCH ?= .
 
 # Everything that `make generate` writes.
-GENERATED := api config/crd config/rbac config/experiments
+GENERATED := api config charts docs
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate image demo dev test e2e bench lint verify tools clean
+.PHONY: help build generate image dist demo dev test test-browser e2e bench lint verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -33,16 +33,23 @@ dev: ## Run that cluster, with the operator and a service under load, until Ctrl
 ##@ Build
 
 build: ## Build bin/whyslow, bin/kubectl-whyslow and bin/manager
-	go build -o bin/ ./cmd/whyslow ./cmd/manager
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/whyslow ./cmd/manager
 	ln -f bin/whyslow bin/kubectl-whyslow
+	ln -f bin/whyslow bin/kubectl_complete-whyslow
 
 generate: ## Regenerate the deep copies, CRDs and RBAC from the Go source
 	$(call tool,controller-gen) object crd paths=./api/... output:crd:artifacts:config=config/crd/bases
 	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... paths=./internal/workload output:rbac:artifacts:config=config/rbac
+	$(call tool,controller-gen) rbac:roleName=whyslow-mitigations paths=./internal/approval paths=./internal/clearance paths=./internal/mitigation paths=./internal/gitops output:rbac:artifacts:config=config/mitigations
 	$(call tool,controller-gen) rbac:roleName=whyslow-experiments paths=./internal/experiment output:rbac:artifacts:config=config/experiments
+	$(call tool,controller-gen) rbac:roleName=whyslow-alerts paths=./internal/alerts output:rbac:artifacts:config=config/alerts
+	go run ./hack/apidoc
 
 image: ## Build the operator's image without Docker, into dist/ or, with PUSH=1, a registry (IMAGE=, ARCH=amd64,arm64)
 	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push) -- $(IMAGE_BUILD_FLAGS)
+
+dist: ## Build the plugin's archives, a krew manifest, the chart and install.yaml into dist/ (IMAGE=, PLATFORMS=linux/amd64)
+	go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE)' $(if $(PLATFORMS),-platforms '$(PLATFORMS)') -- $(IMAGE_BUILD_FLAGS)
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
@@ -52,6 +59,9 @@ clean: ## Remove bin/ and dist/
 # One package at a time: several of them start a cluster, and those tests run in real time.
 test: tools ## Run every test, the end-to-end ones included
 	go test -p 1 -timeout 20m ./...
+
+test-browser: ## Open the HTML report in headless Chromium, which must be installed
+	go test -tags browser ./test/browser
 
 e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
 	go test -v -count 1 -timeout 20m -run '$(RUN)' ./test/e2e
@@ -73,4 +83,4 @@ verify: ## Fail if generated files or go.mod are out of date
 	go mod tidy -diff
 
 tools: ## Install the pinned servers that the tests run
-	@go run ./hack/tools/cmd etcd kube-apiserver kube-controller-manager kube-scheduler kubectl traefik prometheus promtool >/dev/null
+	@go run ./hack/tools/cmd etcd kube-apiserver kube-controller-manager kube-scheduler kubectl traefik prometheus promtool alertmanager helm >/dev/null

@@ -22,6 +22,7 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/investigate"
 	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/notify"
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/snapshot"
 )
@@ -54,6 +55,10 @@ type InvestigationReconciler struct {
 	Events   events.EventRecorder
 	// Snapshots keeps what each run judged. It is nil where snapshots are off.
 	Snapshots *snapshot.Store
+	// Approvals acts on approvedActions. It is nil where mitigations are off.
+	Approvals *AdvanceApprovals
+	// Notifier may be nil.
+	Notifier *notify.Sender
 	// JudgeInterval is the time between two provisional verdicts.
 	JudgeInterval time.Duration
 	// RecordAfter is how long a target stays recorded after its investigation ends, so that the next one has a baseline.
@@ -129,6 +134,7 @@ func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.Laten
 		ObservedRerun:      inv.Annotations[v1alpha1.RerunAnnotation],
 		StartedAt:          &metav1.Time{Time: now},
 		Target:             target,
+		Approval:           inv.Status.Approval,
 		EarlierLaunch:      earlierLaunch(target, neighbours.Items),
 	}
 	markWorking(inv, v1alpha1.ReasonSampling, "Collecting the first samples.")
@@ -161,6 +167,11 @@ func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.Laten
 	}
 	if ev != nil && !driftStillMatters(ev.Drift, inv.Status.Verdict) {
 		inv.Status.EarlierLaunch = nil
+	}
+	if r.Approvals != nil {
+		if err := r.Approvals.Use(ctx, inv); err != nil {
+			return 0, err
+		}
 	}
 	r.keep(ctx, inv, gathered, now)
 	markFinal(inv, result, now)

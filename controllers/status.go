@@ -33,6 +33,7 @@ func adopt(status *v1alpha1.LatencyInvestigationStatus, diagnosis v1alpha1.Laten
 	diagnosis.Conditions, diagnosis.StartedAt = status.Conditions, status.StartedAt
 	diagnosis.ObservedGeneration, diagnosis.ObservedRerun = status.ObservedGeneration, status.ObservedRerun
 	diagnosis.Target, diagnosis.EarlierLaunch = status.Target, status.EarlierLaunch
+	diagnosis.Approval = status.Approval
 	*status = diagnosis
 }
 

@@ -166,6 +166,10 @@ type Undo struct {
 	// message says what led to it.
 	// +required
 	Message string `json:"message"`
+
+	// time is when it was decided.
+	// +required
+	Time metav1.Time `json:"time"`
 }
 
 // VerificationResult says whether an action helped.

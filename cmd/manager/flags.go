@@ -36,11 +36,13 @@ type settings struct {
 	judgeInterval, recordAfter time.Duration
 	recorder                   recorder.Options
 	scraper                    pods.Options
+	alerts                     alertSettings
 	sourcesFile                string
 	traces                     traces.Options
 
 	webhook         webhook.Options
 	enableSnapshots bool
+	mitigations     mitigationSettings
 	experiments     experimentSettings
 	// ownPod is this replica's name, where it runs in a pod.
 	ownPod string
@@ -73,6 +75,8 @@ func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*se
 	f.StringVar(&s.traces.GRPCAddress, "otlp-grpc-address", "", "`address` on which to receive traces over OTLP/gRPC; unset, off")
 	f.StringVar(&s.traces.TokenFile, "otlp-token-file", "", "`file` with the bearer token that senders of traces must present")
 	s.addWebhookFlags(f)
+	s.alerts.addFlags(f)
+	s.mitigations.addFlags(f)
 	s.experiments.addFlags(f, getenv)
 	if err := f.Parse(args); err != nil {
 		return nil, err
@@ -102,6 +106,7 @@ func (s *settings) validate() error {
 		{"retention", s.recorder.Retention, time.Minute},
 		{"coarse-retention", s.recorder.CoarseRetention, time.Minute},
 		{"record-after", s.recordAfter, 0},
+		{"mitigation-cool-down", s.mitigations.coolDown, 0},
 	} {
 		if d.value < d.least {
 			errs = append(errs, fmt.Errorf("--%s is %s, and must be at least %s", d.flag, d.value, d.least))

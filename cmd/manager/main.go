@@ -70,15 +70,22 @@ func run(ctx context.Context, config *rest.Config, s *settings) error {
 	if err != nil {
 		return err
 	}
+	if err := o.setUpAlerts(); err != nil {
+		return err
+	}
 	if err := o.setUpSnapshots(ctx); err != nil {
 		return err
 	}
 	if err := o.setUpExperiments(ctx); err != nil {
 		return err
 	}
+	approvals, err := o.setUpMitigations(ctx)
+	if err != nil {
+		return err
+	}
 	investigations := &controllers.InvestigationReconciler{
 		Client: manager.GetClient(), Sources: o.sources, Recorder: o.flight, Events: manager.GetEventRecorder("whyslow"),
-		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter, Snapshots: o.store,
+		JudgeInterval: s.judgeInterval, RecordAfter: s.recordAfter, Notifier: o.notifier, Snapshots: o.store, Approvals: approvals,
 	}
 	if err := errors.Join(manager.Add(o.flight), metrics.Registry.Register(o.flight), investigations.SetupWithManager(manager)); err != nil {
 		return err

@@ -17,5 +17,8 @@ func (s *settings) webhookConfigurations() []client.Object {
 	if s.experiments.enabled {
 		own = append(own, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: experimentWebhooks}})
 	}
+	if s.mitigations.enabled {
+		own = append(own, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: mitigationWebhooks}})
+	}
 	return own
 }

@@ -11,4 +11,5 @@ resources:
 components:
 - ../webhook
 - ../snapshots
+- ../mitigations
 - ../experiments

@@ -1,4 +1,5 @@
-# Whoever may edit a namespace may approve there. That adds no power: each write is checked against the approver's own permissions.
+# Whoever may view a namespace may read its Mitigations. Approving is a role of its own, which adds no
+# power over workloads: each write is checked against the approver's other permissions.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -14,8 +15,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: whyslow-approver
-  labels:
-    rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
 - apiGroups: [whyslow.dev]
   resources: [mitigations]

@@ -36,7 +36,7 @@ func (s *Stamps) Allow(ctx context.Context, requester v1alpha1.Requester, what a
 		object += " in the namespace " + what.Namespace
 	}
 	return &Refusal{ReasonForbidden, fmt.Sprintf(
-		"%s may not %s %s, and whyslow does nothing for a user that they may not do themselves.", requester.Username, what.Verb, object)}
+		"The user %s may not %s %s, and whyslow does nothing for a user that they may not do themselves.", requester.Username, what.Verb, object)}
 }
 
 // ClientFor returns an uncached client that makes a write only if the requester may make it too.

@@ -31,6 +31,7 @@ var errNegative = errors.New("negative answer")
 
 var commands = []func(Streams) *cobra.Command{
 	newAnalyze,
+	newApprove,
 	newCapacity,
 	newCollect,
 	newCompare,

@@ -666,8 +666,8 @@ spec:
                                 Unset means that there was none.
                               type: string
                             purpose:
-                              description: purpose is Action, Rollout (replacing pods
-                                in place) or Pause (of a sync).
+                              description: purpose is Action, Flag (of the engine),
+                                Rollout (replacing pods in place) or Pause (of a sync).
                               type: string
                             written:
                               description: written is the action's value as JSON.
@@ -871,9 +871,14 @@ spec:
                     - Reverted
                     - Abandoned
                     type: string
+                  time:
+                    description: time is when it was decided.
+                    format: date-time
+                    type: string
                 required:
                 - message
                 - reason
+                - time
                 type: object
               verification:
                 description: verification compares the service before and after.

@@ -1,0 +1,197 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/clearance"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/mitigation"
+	"whyslow.dev/whyslow/internal/verification"
+)
+
+const (
+	// sampleLimit is the longest that an action waits for a measurement to compare its outcome with.
+	sampleLimit = 15 * time.Second
+	// rolloutPoll is how soon the end of a rollout is noticed.
+	rolloutPoll = 2 * time.Second
+	// idleIntervals is how many intervals pass between two looks at something that takes people or Git to change.
+	idleIntervals = 2
+)
+
+func (p *mitigationPass) request() mitigation.Request {
+	spec := &p.m.Spec
+	request := mitigation.Request{Mitigation: p.m, Target: spec.TargetRef, Container: spec.Container, Action: spec.Action, GitOps: spec.GitOps}
+	if intent := p.m.Status.Intent; intent != nil {
+		request.Record = *intent.Record.DeepCopy()
+	}
+	return request
+}
+
+func (p *mitigationPass) plan(ctx context.Context) (*mitigation.Plan, error) {
+	request := p.request()
+	if action := p.m.Spec.Action; p.m.Status.AppliedAt == nil && (action.Restart != nil || action.Isolate != nil) {
+		ev, err := p.gather(ctx, p.now.Add(-analysis.Lookback))
+		if err != nil {
+			return nil, err
+		}
+		request.Stalled = mitigation.StalledPods(investigate.Judge(verification.Question(p.m), ev).Status.Findings)
+	}
+	return mitigation.Forward(ctx, p.Client, request)
+}
+
+func (p *mitigationPass) forward(ctx context.Context) error {
+	plan, err := p.plan(ctx)
+	if err != nil {
+		return err
+	}
+	p.markPause(plan.Paused)
+	if plan.State == mitigation.Desired && !p.m.Spec.DryRun {
+		if err := p.noteApplied(ctx, plan); err != nil {
+			return err
+		}
+	}
+	switch clearance.Next(p.m, plan, p.now) {
+	case clearance.Preview:
+		return p.preview(ctx, plan)
+	case clearance.Publish:
+		p.m.Status.PlannedWrites = plan.Summary()
+		p.mark(v1alpha1.PhaseWaitingForGit, "WaitingForGit", plan.Message)
+		p.lookAgainIn(idleIntervals * p.Interval)
+	case clearance.Write:
+		return p.act(ctx, plan)
+	case clearance.Tidy:
+		return p.write(ctx, plan)
+	case clearance.Wait:
+		p.mark(v1alpha1.PhaseApplying, "Applying", plan.Message)
+		p.lookAgainIn(p.Interval)
+	case clearance.Verify:
+		return p.verify(ctx, plan)
+	case clearance.Stop:
+		p.mark(v1alpha1.PhaseStale, "Stale", plan.Message)
+	case clearance.Yield:
+		p.beginUndo(v1alpha1.UndoReverted, "Someone else took the change back, and a Mitigation acts only once. If Git did, make the change there.")
+	case clearance.Lapse:
+		p.mark(v1alpha1.PhaseExpired, "Lapsed", fmt.Sprintf("It could not begin within %s of its approval, and changed nothing. Investigate and approve again.", clearance.Patience))
+	case clearance.Abandon:
+		p.beginUndo(v1alpha1.UndoAbandoned, "The change could not be made within spec.verification.timeout: "+plan.Message)
+	}
+	return nil
+}
+
+// hasLooseEnds reports that a sync is still to be resumed, or a rollout strategy may be to restore.
+func (p *mitigationPass) hasLooseEnds() bool {
+	status := &p.m.Status
+	return status.Intent != nil && (p.syncPaused() || status.Phase == v1alpha1.PhaseCompleted && status.InEffectAt == nil)
+}
+
+func (p *mitigationPass) preview(ctx context.Context, plan *mitigation.Plan) error {
+	p.m.Status.PlannedWrites = plan.Summary()
+	notes := []string{"A dry run: nothing was changed.", sentenceOf(plan.Message)}
+	if plan.State == mitigation.Stale {
+		p.mark(v1alpha1.PhaseStale, "Stale", strings.Join(notes, " "))
+		return nil
+	}
+	if !plan.Awaited {
+		hold, err := p.hold(ctx)
+		if err != nil {
+			return err
+		}
+		if hold != nil && hold.Final {
+			return refusalOf(hold)
+		} else if hold != nil {
+			notes = append(notes, "It would not begin now. "+hold.Message)
+		}
+		if err := p.rehearse(ctx, plan); err != nil {
+			return err
+		}
+	}
+	p.mark(v1alpha1.PhasePreviewed, "DryRun", strings.Join(notes, " "))
+	return nil
+}
+
+// noteApplied keeps the times at which the target was first seen to hold the change, and to have rolled it out.
+func (p *mitigationPass) noteApplied(ctx context.Context, plan *mitigation.Plan) error {
+	status := &p.m.Status
+	if status.AppliedAt == nil && status.Verification.Before == nil {
+		if err := p.measureBeforeArrival(ctx); err != nil {
+			return err
+		}
+	}
+	status.AppliedAt, status.PlannedWrites = cmp.Or(status.AppliedAt, &metav1.Time{Time: p.now}), nil
+	if plan.Awaited {
+		status.PlannedWrites = plan.Summary()
+	}
+	if expiry := clearance.Expiry(p.m); !expiry.IsZero() {
+		status.ExpiresAt = &metav1.Time{Time: expiry}
+		p.lookAgainIn(max(primePoll, expiry.Sub(p.now)))
+	}
+	if plan.InEffect {
+		status.InEffectAt = cmp.Or(status.InEffectAt, &metav1.Time{Time: p.now})
+	}
+	return nil
+}
+
+// measureBeforeArrival looks back to before a change that someone else made, such as Git.
+func (p *mitigationPass) measureBeforeArrival(ctx context.Context) error {
+	ev, err := p.gather(ctx, p.now.Add(-analysis.Lookback))
+	if err != nil {
+		return err
+	}
+	spec, proposer := &p.m.Spec, &v1alpha1.LatencyInvestigation{}
+	if spec.Investigation != "" {
+		if err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.m.Namespace, Name: spec.Investigation}, proposer); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	changed := p.now
+	switch {
+	case p.m.Status.Phase == v1alpha1.PhaseWaitingForGit:
+		changed = p.now.Add(-idleIntervals * p.Interval)
+	case proposer.Status.ConcludedAt != nil:
+		changed = proposer.Status.ConcludedAt.Time
+	case len(ev.Revisions) > 1 && (spec.Action.Rollback != nil || spec.Action.Reconfigure != nil):
+		changed = cmp.Or(ev.Revisions[len(ev.Revisions)-1].At, changed)
+	}
+	v := &p.m.Status.Verification
+	v.Before, v.Usual = verification.Before(p.m, ev, changed)
+	return nil
+}
+
+func (p *mitigationPass) verify(ctx context.Context, plan *mitigation.Plan) error {
+	status := &p.m.Status
+	if status.Verification.Result == "" {
+		ev, err := p.gather(ctx, status.AppliedAt.Add(-verification.TimesOf(p.m).Window))
+		if err != nil {
+			return err
+		}
+		status.Verification = verification.Advance(p.m, ev)
+	}
+	v := &status.Verification
+	switch {
+	case v.Result == "" && status.InEffectAt == nil:
+		p.mark(v1alpha1.PhaseApplying, "RollingOut", plan.Message)
+		p.lookAgainIn(min(p.Interval, rolloutPoll))
+	case v.Result == "":
+		p.mark(v1alpha1.PhaseVerifying, "Verifying", v.Message)
+		p.lookAgainIn(p.Interval)
+	case v.Result != v1alpha1.ResultHarmful:
+		p.mark(v1alpha1.PhaseCompleted, string(v.Result), v.Message)
+	case clearance.WhyKept(p.m) != "":
+		p.mark(v1alpha1.PhaseCompleted, string(v.Result), v.Message+" "+clearance.WhyKept(p.m))
+	default:
+		p.beginUndo(v1alpha1.UndoHarmful, v.Message)
+	}
+	if p.hasLooseEnds() {
+		p.lookAgainIn(idleIntervals * p.Interval)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/approval"
+	"whyslow.dev/whyslow/internal/clearance"
+	"whyslow.dev/whyslow/internal/mitigation"
+	"whyslow.dev/whyslow/internal/verification"
+)
+
+// undoings says how far each reason goes back, and in which phase it ends.
+var undoings = map[v1alpha1.UndoReason]struct {
+	why mitigation.Why
+	end v1alpha1.MitigationPhase
+}{
+	v1alpha1.UndoHarmful:   {mitigation.Harmful, v1alpha1.PhaseUndone},
+	v1alpha1.UndoExpired:   {mitigation.Expired, v1alpha1.PhaseExpired},
+	v1alpha1.UndoDeleted:   {mitigation.Deleted, v1alpha1.PhaseUndone},
+	v1alpha1.UndoReverted:  {mitigation.Deleted, v1alpha1.PhaseStale},
+	v1alpha1.UndoAbandoned: {mitigation.Deleted, v1alpha1.PhaseRefused},
+}
+
+// beginUndo only notes the decision. It is stored, at the latest, with the intent before the next write.
+func (p *mitigationPass) beginUndo(reason v1alpha1.UndoReason, message string) {
+	p.m.Status.Undo = &v1alpha1.Undo{Reason: reason, Message: shorten(sentenceOf(message), maxNoteBytes), Time: metav1.Time{Time: p.now}}
+	p.mark(v1alpha1.PhaseUndoing, string(reason), message)
+	p.lookAgainIn(primePoll)
+}
+
+func (p *mitigationPass) backward(ctx context.Context) error {
+	undo := p.m.Status.Undo
+	if p.m.Status.Intent == nil {
+		return p.endUndo(ctx, "whyslow made no change, so it takes none back.")
+	}
+	plan, err := p.planBackward(ctx)
+	if err != nil {
+		return err
+	}
+	p.markPause(plan.Paused)
+	switch ended := p.m.Status.Phase.Ended(); {
+	case plan.Awaited:
+		p.m.Status.PlannedWrites = plan.Summary()
+	case len(plan.Writes) > 0:
+		return p.write(ctx, plan)
+	case ended:
+		return p.release(ctx)
+	case !plan.InEffect:
+		p.mark(v1alpha1.PhaseUndoing, string(undo.Reason), undo.Message+" Undoing it: "+plan.Message)
+		p.lookAgainIn(min(p.Interval, rolloutPoll))
+		return nil
+	}
+	return p.endUndo(ctx, plan.Message)
+}
+
+// planBackward waits for the rollout of an undo no longer than for any other, and not at all for a deletion.
+// After that it only clears up, as a deletion does.
+func (p *mitigationPass) planBackward(ctx context.Context) (*mitigation.Plan, error) {
+	undo := p.m.Status.Undo
+	if !p.m.Status.Phase.Ended() {
+		plan, err := mitigation.Backward(ctx, p.Client, p.request(), undoings[undo.Reason].why)
+		patient := p.m.DeletionTimestamp.IsZero() && p.now.Sub(undo.Time.Time) < verification.TimesOf(p.m).Timeout
+		if err != nil || plan.InEffect || len(plan.Writes) > 0 || patient {
+			return plan, err
+		}
+	}
+	return mitigation.Backward(ctx, p.Client, p.request(), mitigation.Deleted)
+}
+
+func (p *mitigationPass) endUndo(ctx context.Context, note string) error {
+	undo := p.m.Status.Undo
+	p.mark(undoings[undo.Reason].end, string(undo.Reason), undo.Message+" "+sentenceOf(note))
+	return p.release(ctx)
+}
+
+// release lets the Mitigation be deleted with no more ado: after an undo, any equal value in
+// the target is someone else's. One that keeps a sync paused stays, since it is the reminder.
+func (p *mitigationPass) release(ctx context.Context) error {
+	if err := p.store(ctx); err != nil || p.syncPaused() {
+		return err
+	}
+	return p.setFinalizer(ctx, controllerutil.RemoveFinalizer)
+}
+
+// refuse deals with a definite no, in a way that depends on how much has been done.
+func (p *mitigationPass) refuse(ctx context.Context, refusal *approval.Refusal) error {
+	status := &p.m.Status
+	gone := refusal.Reason == "TargetNotFound"
+	switch {
+	case status.Undo != nil && (gone || !p.m.DeletionTimestamp.IsZero() || status.Undo.Reason == v1alpha1.UndoAbandoned):
+		// A deletion is let go: the permissions may have left with the namespace, which would then hang.
+		p.markPause("")
+		return p.endUndo(ctx, fmt.Sprintf("It could not be undone. %s Check %s.", sentenceOf(refusal.Message), touched(status.Intent)))
+	case status.Intent == nil && gone && p.now.Sub(p.m.CreationTimestamp.Time) < clearance.Patience:
+		// Git may apply the target after its Mitigation.
+		p.mark(v1alpha1.PhasePending, refusal.Reason, refusal.Message)
+		p.lookAgainIn(idleIntervals * p.Interval)
+	case gone:
+		p.markPause("")
+		p.mark(v1alpha1.PhaseStale, refusal.Reason, refusal.Message)
+	case status.Intent == nil:
+		p.mark(v1alpha1.PhaseRefused, refusal.Reason, refusal.Message)
+	case status.Undo == nil && status.AppliedAt == nil:
+		p.beginUndo(v1alpha1.UndoAbandoned, refusal.Message)
+	default:
+		p.markBlocked(refusal)
+		p.lookAgainIn(idleIntervals * p.Interval)
+	}
+	return nil
+}
+
+func touched(intent *v1alpha1.Intent) string {
+	if intent == nil || len(intent.Record.Objects) == 0 {
+		return "the target"
+	}
+	var names []string
+	for _, object := range intent.Record.Objects {
+		names = append(names, object.String())
+	}
+	return strings.Join(names, ", ")
+}

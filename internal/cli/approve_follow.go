@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/report"
+)
+
+const (
+	mitigationPoll = 500 * time.Millisecond
+	// firstAnswerLimit is how long the operator may take to say what it does about a Mitigation.
+	firstAnswerLimit = 45 * time.Second
+)
+
+var mitigationPrinters = map[string]func(io.Writer, *v1alpha1.Mitigation) error{
+	"text": report.Mitigation,
+	"json": func(w io.Writer, m *v1alpha1.Mitigation) error { return printJSON(w, m) },
+	"yaml": func(w io.Writer, m *v1alpha1.Mitigation) error { return printYAML(w, m) },
+	"name": func(w io.Writer, m *v1alpha1.Mitigation) error {
+		_, err := fmt.Fprintln(w, "mitigation.whyslow.dev/"+m.Name)
+		return err
+	},
+}
+
+// adopt follows the Mitigation of an earlier approval of the same proposal, unless that asked for something else or is spent.
+func (a *approve) adopt(ctx context.Context, c client.Client, m, wanted *v1alpha1.Mitigation) error {
+	*m = v1alpha1.Mitigation{}
+	if err := c.Get(ctx, client.ObjectKeyFromObject(wanted), m); err != nil {
+		return fmt.Errorf("reading the Mitigation: %w", err)
+	}
+	if !equality.Semantic.DeepEqual(m.Spec, wanted.Spec) || m.Status.Phase.Ended() && m.Status.Phase != v1alpha1.PhaseCompleted {
+		return fmt.Errorf("that proposal was approved before, by %s, and its Mitigation is %s. To approve it anew, first: kubectl delete -n %s mitigation %s",
+			m.Status.ApprovedBy, m.Status.Phase, m.Namespace, m.Name)
+	}
+	_, _ = fmt.Fprintf(a.streams.Err, "That proposal is approved already, as the Mitigation %s.\n", m.Name)
+	return nil
+}
+
+// follow waits for the operator's first word or, with --wait, for its last, and prints it.
+func (a *approve) follow(ctx context.Context, c client.Client, m *v1alpha1.Mitigation) error {
+	limit, began := firstAnswerLimit, time.Now()
+	if a.wait {
+		limit = a.timeout
+	}
+	progress := progressLine{to: a.streams.Err}
+	err := wait.PollUntilContextTimeout(ctx, mitigationPoll, limit, true, func(ctx context.Context) (bool, error) {
+		latest := &v1alpha1.Mitigation{}
+		if err := c.Get(ctx, client.ObjectKeyFromObject(m), latest); err != nil {
+			return false, err
+		}
+		*m = *latest
+		ready := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.ConditionReady)
+		if ready == nil {
+			return time.Since(began) > firstAnswerLimit, nil
+		}
+		if !m.Status.Phase.Ended() && a.wait {
+			progress.show("%s: %.90s", m.Status.Phase, ready.Message)
+		}
+		underWay := ready.Reason == v1alpha1.ReasonSampling || m.Status.Phase == v1alpha1.PhaseApplying && len(m.Status.Writes) == 0 && m.Status.AppliedAt == nil
+		return m.Status.Phase.Ended() || !a.wait && !a.dryRun && !underWay, nil
+	})
+	progress.clear()
+	if err != nil && !wait.Interrupted(err) {
+		return fmt.Errorf("following the Mitigation %s: %w", m.Name, err)
+	}
+	if m.Status.Phase == "" {
+		return fmt.Errorf("no operator has taken up the Mitigation %s; it must run with --enable-mitigations, as config/mitigations sets it up", m.Name)
+	}
+	m.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Mitigation"))
+	if err := mitigationPrinters[a.format](a.streams.Out, m); err != nil {
+		return err
+	}
+	if !m.Status.Phase.Ended() && !a.dryRun {
+		_, _ = fmt.Fprintf(a.streams.Err, "\nIt goes on. Follow it: kubectl get -n %s mitigation %s -o wide --watch\n", m.Namespace, m.Name)
+	}
+	return a.outcome(&m.Status)
+}
+
+func (a *approve) outcome(status *v1alpha1.MitigationStatus) error {
+	switch {
+	case status.Phase == v1alpha1.PhaseRefused, status.Phase == v1alpha1.PhaseStale,
+		a.dryRun && status.Phase != v1alpha1.PhasePreviewed,
+		a.wait && !a.dryRun && status.Verification.Result != v1alpha1.ResultEffective:
+		return errNegative
+	}
+	return nil
+}
