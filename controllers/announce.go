@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/notify"
 )
 
 var (
@@ -37,6 +38,7 @@ func (r *InvestigationReconciler) announce(ctx context.Context, before, inv *v1a
 		if len(status.Findings) > 0 {
 			cause = status.Findings[0].Cause
 		}
+		r.Notifier.Send(notify.OfInvestigation(inv, ready.Message))
 		concludedRuns.WithLabelValues(reason, string(status.Verdict), cause).Inc()
 		runDuration.Observe(status.ConcludedAt.Sub(status.StartedAt.Time).Seconds())
 		if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/notify"
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/snapshot"
 	"whyslow.dev/whyslow/internal/source/pods"
@@ -24,6 +25,8 @@ type operator struct {
 	sources gather.Live
 	scraper *pods.Scraper
 	flight  *recorder.Recorder
+	// notifier is nil, and sends nothing, unless a webhook is configured.
+	notifier *notify.Sender
 	// webhooks is nil unless a feature that needs it is on.
 	webhooks *webhook.Server
 	// store and snapshots are nil until keepSnapshots is called.
