@@ -54,7 +54,7 @@ The exit status is 0 for any verdict, and 2 for bad input.`,
 				inv.Spec.TargetRef = &v1alpha1.TargetReference{Kind: ev.Target.Kind, Name: ev.Target.Name}
 			}
 			inv.Status = investigate.Judge(inv, ev).Status
-			return out.print(streams.Out, answer{inv, ev})
+			return out.print(streams.Out, answer{LatencyInvestigation: inv, evidence: ev})
 		},
 	}
 	question.addFlags(cmd)

@@ -142,6 +142,6 @@ func judgeRepeatedly(inv *v1alpha1.LatencyInvestigation, primed func() bool, col
 		if next = now.Add(judgeInterval); final {
 			next = now.Add(watchInterval)
 		}
-		return answer{judged, ev}, final, nil
+		return answer{LatencyInvestigation: judged, evidence: ev}, final, nil
 	}
 }

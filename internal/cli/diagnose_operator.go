@@ -17,6 +17,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/snapshot"
 )
 
 // operatorPatience is how long an operator may take to pick up an investigation before it counts as absent.
@@ -70,10 +71,26 @@ func (d *diagnose) followInvestigation(cluster client.Client, namespace, name st
 			s.Summary = cmp.Or(s.Summary, ready.Message)
 		}
 		a, final := answer{LatencyInvestigation: inv}, s.ConcludedAt != nil
+		if final && d.out.isReport() {
+			addRecords(ctx, cluster, &a)
+		}
 		if final && d.watch && time.Since(s.ConcludedAt.Time) > watchInterval {
 			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RerunAnnotation, time.Now().UTC().Format(time.RFC3339))
 			return a, true, cluster.Patch(ctx, inv.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 		}
 		return a, final, nil
 	}
+}
+
+// addRecords adds what a report shows beyond the status. A record that cannot be read costs only its part of the report.
+func addRecords(ctx context.Context, cluster client.Reader, a *answer) {
+	var err error
+	if a.evidence, err = snapshot.Judged(ctx, cluster, a.LatencyInvestigation); err != nil {
+		a.Status.Caveats = append(a.Status.Caveats, fmt.Sprintf("There are no charts: %v. With --local, they are drawn from new samples.", err))
+	}
+	var list v1alpha1.MitigationList
+	if err := cluster.List(ctx, &list, client.InNamespace(a.Namespace)); apierrors.IsForbidden(err) {
+		a.Status.Caveats = append(a.Status.Caveats, "You may not list Mitigations, so any fix that was applied is left out.")
+	}
+	a.mitigations = slices.DeleteFunc(list.Items, func(m v1alpha1.Mitigation) bool { return m.Spec.Investigation != a.Name })
 }

@@ -26,11 +26,12 @@ type output struct {
 // answer is an investigation, with the evidence that it judged where that is at hand.
 type answer struct {
 	*v1alpha1.LatencyInvestigation
-	evidence *evidence.Evidence
+	evidence    *evidence.Evidence
+	mitigations []v1alpha1.Mitigation
 }
 
 func (a answer) incident() report.Incident {
-	in := report.Incident{Investigation: a.LatencyInvestigation}
+	in := report.Incident{Investigation: a.LatencyInvestigation, Mitigations: a.mitigations}
 	if a.evidence != nil {
 		in.Timeline = analysis.TimelineOf(a.evidence, a.Status.Group)
 	}

@@ -10,13 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"whyslow.dev/whyslow/internal/capacity"
+	"whyslow.dev/whyslow/internal/compare"
 	"whyslow.dev/whyslow/internal/replay"
+	"whyslow.dev/whyslow/internal/report"
 )
 
 // resultFormat is the --output flag of replay, compare and capacity.
 type resultFormat string
 
-var resultFormats = []string{"text", "json", "yaml"}
+var resultFormats = []string{"text", "json", "yaml", "markdown", "html"}
 
 func (f *resultFormat) addFlag(cmd *cobra.Command) {
 	*f = "text"
@@ -41,8 +44,24 @@ func printResult[T any](w io.Writer, format resultFormat, result T, text func(io
 		return printJSON(w, result)
 	case "yaml":
 		return printYAML(w, result)
+	case "markdown":
+		return documentOf(result).Markdown(w)
+	case "html":
+		return documentOf(result).HTML(w)
 	}
 	return text(w, result)
+}
+
+func documentOf(result any) report.Document {
+	switch r := result.(type) {
+	case compare.Comparison:
+		return report.OfComparison(r)
+	case capacity.Result:
+		return report.OfCapacity(r)
+	case replay.File:
+		return report.OfRuns(r.Runs)
+	}
+	panic(fmt.Sprintf("%T has no report", result))
 }
 
 // readFile names the file in any error.

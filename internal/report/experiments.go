@@ -152,16 +152,23 @@ func sidesTable(c compare.Comparison) *table {
 func Capacity(w io.Writer, r capacity.Result) error {
 	var p page
 	p.paragraph("", sentence(r.Summary))
-	if r.Capacity > 0 {
-		p.line(fmt.Sprintf("The knee is at %s. At today's %s, the headroom is %+.0f%%.", optional(&r.Knee, "perSecond"), optional(&r.Today, "perSecond"), 100*r.Headroom))
-	}
-	if r.Replicas > 0 {
-		p.line(fmt.Sprintf("Replicas needed for %s: %d, with none to spare.", optional(&r.ForRate, "perSecond"), r.Replicas))
+	for _, fact := range capacityFacts(r) {
+		p.line(fact)
 	}
 	p.section("", curveTable(r.Curve))
 	notes(&p, "Warnings", r.Warnings, func(warning string) string { return warning })
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func capacityFacts(r capacity.Result) (facts []string) {
+	if r.Capacity > 0 {
+		facts = append(facts, fmt.Sprintf("The knee is at %s. At today's %s, the headroom is %+.0f%%.", optional(&r.Knee, "perSecond"), optional(&r.Today, "perSecond"), 100*r.Headroom))
+	}
+	if r.Replicas > 0 {
+		facts = append(facts, fmt.Sprintf("Replicas needed for %s: %d, with none to spare.", optional(&r.ForRate, "perSecond"), r.Replicas))
+	}
+	return facts
 }
 
 func curveTable(curve []capacity.Point) *table {

@@ -14,6 +14,8 @@ import (
 type Incident struct {
 	Investigation *v1alpha1.LatencyInvestigation
 	Timeline      analysis.Timeline
+	// Mitigations are those that were approved for the investigation.
+	Mitigations []v1alpha1.Mitigation
 }
 
 // HTML writes the incident as one self-contained page.
@@ -37,7 +39,11 @@ func (in Incident) document() document {
 	for _, f := range s.Findings {
 		d.add(findingPart(f))
 	}
+	for i := range in.Mitigations {
+		d.add(mitigationPart(&in.Mitigations[i]))
+	}
 	d.add(
+		proposalsPart(in.Investigation),
 		part{Title: "Replicas", Panels: in.replicaPanels()},
 		part{Title: "Objectives", Table: objectivesTable(s.Objectives)},
 		changesPart(s),
@@ -69,8 +75,9 @@ func findingPart(f v1alpha1.Finding) part {
 	}
 	add("Led to", strings.Join(f.Consequences, "; "), "")
 	add("Wrong if", f.RefutedIf, "")
-	add("Next test", f.NextTest, "")
-	add("Fix", strings.Join(f.Mitigations, " "), "")
+	add("Tested", testResult(f), "")
+	add("Next test", f.NextTest, f.Experiment)
+	add("In general", strings.Join(f.Mitigations, " "), "")
 	if f.MaxSaving != nil {
 		add("Saves at most", seconds(f.MaxSaving)+" of the mean request", "")
 	}

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"whyslow.dev/whyslow/internal/evidence"
@@ -30,8 +32,8 @@ type chart struct {
 	// X holds the position of each of Y.
 	X []float64
 	Y []evidence.Value
-	// Top is the least value for the upper edge, by which charts can share a scale. Limit draws a horizontal line.
-	Top, Limit evidence.Value
+	// Top is the least value for the upper edge, by which charts can share a scale.
+	Top evidence.Value
 }
 
 func (c chart) peak() evidence.Value {
@@ -44,7 +46,7 @@ func (c chart) peak() evidence.Value {
 
 // top is the value at the upper edge: 1, 2 or 5 times a power of ten. The lower edge is always 0.
 func (c chart) top() float64 {
-	most := c.peak().Max(c.Top).Max(c.Limit).Or(0)
+	most := c.peak().Max(c.Top).Or(0)
 	if most <= 0 {
 		return 1
 	}
@@ -57,13 +59,8 @@ func (c chart) top() float64 {
 	return 10 * power
 }
 
-func (c chart) height(y float64) float64 { return 100 - 100*max(0, y)/c.top() }
-
 // TopLabel is the value at the upper edge.
 func (c chart) TopLabel() string { return amount(evidence.Of(c.top()), c.Unit) }
-
-// LimitAt is the height of the limit's line.
-func (c chart) LimitAt() string { return fmt.Sprintf("%.1f", c.height(c.Limit.V)) }
 
 // Path is the line in SVG's notation, broken where a value is unknown.
 func (c chart) Path() string {
@@ -116,9 +113,10 @@ func (c chart) spark() string {
 	return line.String()
 }
 
-// numberMarks numbers marks that are in order, and staggers the labels of those that are close.
+// numberMarks puts marks in order, numbers them, and staggers the labels of those that are close.
 func numberMarks(marks []mark) []mark {
 	const labelWidth, rows = 6, 3
+	slices.SortFunc(marks, func(a, b mark) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Text, b.Text)) })
 	for i := range marks {
 		marks[i].Number = i + 1
 		if i > 0 && marks[i].At-marks[i-1].At < labelWidth {

@@ -30,6 +30,7 @@ func Text(w io.Writer, inv *v1alpha1.LatencyInvestigation, options Options) erro
 		p.section("", objectivesTable(s.Objectives))
 	}
 	writeFindings(&p, s, options)
+	writeProposals(&p, inv, options)
 	if options.Verbose {
 		writeDetails(&p, s)
 	} else {
@@ -112,15 +113,22 @@ func writeFindings(p *page, s *v1alpha1.LatencyInvestigationStatus, options Opti
 			writeShortRuledOut(p, s)
 		}
 		p.paragraph("  Wrong if: ", f.RefutedIf)
-		if options.Verbose || f.Confidence != v1alpha1.ConfidenceHigh {
+		if f.Tested != nil {
+			p.paragraph("  Tested: ", testResult(f))
+		} else if options.Verbose || f.Confidence != v1alpha1.ConfidenceHigh {
 			p.paragraph("  Next test: ", f.NextTest)
 		}
-		for _, fix := range first(f.Mitigations, 1, options) {
-			p.paragraph("  Fix: ", fix)
+		if len(s.Proposals) == 0 {
+			for _, fix := range first(f.Mitigations, 1, options) {
+				p.paragraph("  Fix: ", fix)
+			}
 		}
 		if options.Verbose {
 			if f.MaxSaving != nil {
 				p.paragraph("  A fix saves at most: ", seconds(f.MaxSaving)+" of the mean request")
+			}
+			if f.Experiment != "" {
+				p.line(fmt.Sprintf("  A ready experiment: -o jsonpath='{.status.findings[%d].experiment}'", i))
 			}
 			p.paragraph("  See: ", f.Docs)
 		}

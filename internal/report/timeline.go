@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +61,13 @@ func (in Incident) marks() []mark {
 	if onset := in.Investigation.Status.Onset; onset != nil {
 		add(onset.Time, "Onset")
 	}
+	for _, m := range in.Mitigations {
+		if at := m.Status.AppliedAt; at != nil && at.After(in.Timeline.End) {
+			add(at.Time, fmt.Sprintf("%s applied, after this chart ends", m.Spec.Action.Type()))
+		} else if at != nil {
+			add(at.Time, fmt.Sprintf("%s applied", m.Spec.Action.Type()))
+		}
+	}
 	for _, r := range in.Timeline.Rollouts {
 		var fields []string
 		for _, change := range r.Changes {
@@ -72,7 +78,6 @@ func (in Incident) marks() []mark {
 	for _, r := range in.Timeline.Restarts {
 		add(r.At, strings.TrimSuffix(fmt.Sprintf("Restart of %s: %s", r.Pod, r.Reason), ": "))
 	}
-	slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Text, b.Text)) })
 	return numberMarks(marks)
 }
 

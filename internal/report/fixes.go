@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+)
+
+// proposalsShown is how many fixes one screen has room for.
+const proposalsShown = 2
+
+// approval is the command that approves a proposal. Only an investigation that is in a cluster has one.
+func approval(inv *v1alpha1.LatencyInvestigation, proposal v1alpha1.Proposal) string {
+	if inv.UID == "" || proposal.Action == nil {
+		return ""
+	}
+	return fmt.Sprintf("kubectl whyslow approve %s %s -n %s", inv.Name, proposal.Name, inv.Namespace)
+}
+
+func stepCode(step v1alpha1.Step) string { return strings.TrimSpace(step.Command + "\n" + step.YAML) }
+
+func writeProposals(p *page, inv *v1alpha1.LatencyInvestigation, options Options) {
+	for i, proposal := range first(inv.Status.Proposals, proposalsShown, options) {
+		if i == 0 || options.Verbose {
+			p.line("")
+		}
+		label := "Fix: "
+		if i > 0 {
+			label = " Or: "
+		}
+		p.hanging(label, proposal.Change)
+		if command := approval(inv, proposal); command != "" {
+			p.line("       " + command)
+		}
+		if !options.Verbose {
+			continue
+		}
+		for _, it := range proposalItems(inv, proposal)[1:] {
+			p.paragraph("  "+it.Label+": ", it.Text)
+			for line := range strings.Lines(it.Code) {
+				p.line("      " + strings.TrimSuffix(line, "\n"))
+			}
+		}
+	}
+}
+
+// proposalItems begins with the change itself.
+func proposalItems(inv *v1alpha1.LatencyInvestigation, proposal v1alpha1.Proposal) []item {
+	items := []item{{"Fix " + proposal.Name, proposal.Change, approval(inv, proposal)}}
+	items = append(items, slices.DeleteFunc([]item{
+		{Label: "Effect", Text: proposal.Effect}, {Label: "Cost", Text: proposal.Cost}, {Label: "Way back", Text: proposal.WayBack},
+	}, func(it item) bool { return it.Text == "" })...)
+	if proposal.Manifest != "" {
+		items = append(items, item{"Manifest", "Apply or commit this Mitigation to approve it.", proposal.Manifest})
+	}
+	return append(items, itemsOf(proposal.Steps, func(step v1alpha1.Step) item { return item{"Step", step.Description, stepCode(step)} })...)
+}
+
+func proposalsPart(inv *v1alpha1.LatencyInvestigation) part {
+	p := part{Title: "What to do"}
+	for _, proposal := range inv.Status.Proposals {
+		p.Items = append(p.Items, proposalItems(inv, proposal)...)
+	}
+	return p
+}
+
+// mitigationPart tells what happened after a fix.
+func mitigationPart(m *v1alpha1.Mitigation) part {
+	s := &m.Status
+	p := part{
+		Title: fmt.Sprintf("After the fix: %s, %s", m.Spec.Action.Type(), cmp.Or(string(s.Verification.Result), string(s.Phase), "not yet begun")),
+		Table: verificationTable(&s.Verification),
+	}
+	if ready := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionReady); ready != nil {
+		p.Paragraphs = append(p.Paragraphs, ready.Message)
+	}
+	if s.ApprovedBy != "" {
+		p.Paragraphs = append(p.Paragraphs, fmt.Sprintf("Mitigation %s, approved by %s.", m.Name, s.ApprovedBy))
+	}
+	return p
+}
+
+func testResult(f v1alpha1.Finding) string {
+	if f.Tested == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s by experiment %s. %s", f.Tested.Outcome, f.Tested.Experiment, f.Tested.Message)
+}
