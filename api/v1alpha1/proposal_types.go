@@ -1,5 +1,8 @@
 package v1alpha1
 
+// MaxProposals bounds an investigation's status.proposals.
+const MaxProposals = 12
+
 // Proposal is one way to deal with a finding: an action that can be approved, or steps for a person.
 type Proposal struct {
 	// name is unique among the proposals, and is what `whyslow approve` takes, such as rollback or rate-limit.

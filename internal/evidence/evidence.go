@@ -8,6 +8,7 @@ import "time"
 // Evidence is the one input of the analysis.
 type Evidence struct {
 	Target Target
+	Routes Routes
 	// Now is the time of the newest observation: the present in a cluster, the end of a recording.
 	Now time.Time
 	// Undated marks plain /metrics dumps. Their sample times give the order and nothing else.
@@ -31,8 +32,17 @@ type Target struct {
 	Namespace, Kind, Name string
 	DesiredReplicas       Value
 	// Autoscaler names what owns the replica count, such as "HorizontalPodAutoscaler/chat".
-	Autoscaler  string
-	MaxReplicas Value
+	Autoscaler               string
+	MinReplicas, MaxReplicas Value
+	// SurgesFirst says that a rollout ends no old pod before a new one is ready, and so needs a spare GPU.
+	SurgesFirst bool
+}
+
+// Routes names what leads to the target's pods.
+type Routes struct {
+	Services, HTTPRoutes []string
+	// IngressClasses are those of the Ingresses. One without a class gives "".
+	IngressClasses []string
 }
 
 // Replica is one pod, present or gone.

@@ -63,6 +63,7 @@ func Judge(inv *v1alpha1.LatencyInvestigation, ev *evidence.Evidence) Result {
 		d = analysis.Analyze(ev, q)
 	}
 	status := statusOf(d, &inv.Spec, ev)
+	status.Proposals = proposalsOf(inv, d, ev)
 	addExperiments(&status, inv, d, ev)
 	return Result{Status: status, Diagnosis: d, Settled: d.Settled && !q.Window.End.After(ev.Now.Add(time.Minute)), Problem: d.Problem}
 }

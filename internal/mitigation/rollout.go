@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
@@ -52,15 +51,7 @@ func (p *planner) beginRollout(inPlace v1alpha1.InPlace) error {
 
 // replaceInPlace changes a strategy that cannot end an old pod before a new one is ready.
 func (p *planner) replaceInPlace() {
-	rolling := at[map[string]any](p.target, "spec", "strategy", "rollingUpdate")
-	if !p.isDeployment() || rolling == nil {
-		return
-	}
-	unavailable := intstr.FromInt32(int32(at[int64](rolling, "maxUnavailable")))
-	if percent := at[string](rolling, "maxUnavailable"); percent != "" {
-		unavailable = intstr.FromString(percent)
-	}
-	if n, err := intstr.GetScaledValueFromIntOrPercent(&unavailable, int(p.replicas()), false); err == nil && n == 0 {
+	if p.fleet.Target.SurgesFirst {
 		p.replace(p.target, forRollout, map[string]any{"maxSurge": int64(0), "maxUnavailable": int64(1)}, "spec", "strategy", "rollingUpdate")
 	}
 }

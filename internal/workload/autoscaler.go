@@ -22,6 +22,8 @@ var (
 // autoscalerSpec covers a HorizontalPodAutoscaler and a ScaledObject.
 type autoscalerSpec struct {
 	ScaleTargetRef  objectRef `json:"scaleTargetRef"`
+	MinReplicas     int32     `json:"minReplicas,omitempty"`
+	MinReplicaCount int32     `json:"minReplicaCount,omitempty"`
 	MaxReplicas     int32     `json:"maxReplicas,omitempty"`
 	MaxReplicaCount int32     `json:"maxReplicaCount,omitempty"`
 }

@@ -1,10 +1,15 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"whyslow.dev/whyslow/internal/evidence"
 )
 
 // Kind is the target's kind. It is empty for a selector.
@@ -22,4 +27,28 @@ func (w *Workload) RouteSelectors() []labels.Selector {
 		selectors = append(selectors, labels.SelectorFromValidatedSet(route.Spec.labels()))
 	}
 	return selectors
+}
+
+// surgesFirst reports whether the owner's strategy ends no old pod before a new one is ready.
+func (o *owner) surgesFirst() bool {
+	if o.kind != deployment || o.Spec.Strategy.Type == string(appsv1.RecreateDeploymentStrategyType) {
+		return false
+	}
+	unavailable := intstr.ValueOrDefault(o.Spec.Strategy.RollingUpdate.MaxUnavailable, intstr.FromString("25%"))
+	n, err := intstr.GetScaledValueFromIntOrPercent(unavailable, int(o.replicas), false)
+	return err == nil && n == 0 && cmp.Or(o.Spec.Strategy.RollingUpdate.MaxSurge, &intstr.IntOrString{IntVal: 1}).String() != "0"
+}
+
+// strategy is the part of a Deployment's that decides whether a rollout needs a spare GPU.
+type strategy struct {
+	Type          string                         `json:"type,omitempty"`
+	RollingUpdate appsv1.RollingUpdateDeployment `json:"rollingUpdate,omitzero"`
+}
+
+func (r routes) evidence() evidence.Routes {
+	var classes []string
+	for _, ingress := range r.ingresses {
+		classes = append(classes, ingress.Spec.IngressClassName)
+	}
+	return evidence.Routes{Services: names(r.services), HTTPRoutes: names(r.httpRoutes), IngressClasses: distinct(classes)}
 }

@@ -115,7 +115,7 @@ func (m *masker) ownerSpec(o *owner, meta metav1.ObjectMeta, rev *revision) owne
 
 func (m *masker) addOwner(o *owner) {
 	masked := object[ownerSpec]{ObjectMeta: m.meta(o.ObjectMeta, o.kind.revisionNumber), Spec: m.ownerSpec(o, o.Spec.servingTemplate().ObjectMeta, o.current())}
-	masked.Spec.Replicas, masked.Spec.Selector = &o.replicas, o.Spec.Selector
+	masked.Spec.Replicas, masked.Spec.Selector, masked.Spec.Strategy = &o.replicas, o.Spec.Selector, o.Spec.Strategy
 	masked.SetGroupVersionKind(o.kind.GroupVersionKind)
 	m.markTarget(&masked.ObjectMeta)
 	m.items = append(m.items, masked)

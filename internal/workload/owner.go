@@ -71,6 +71,7 @@ type ownerSpec struct {
 	Replicas             *int32                  `json:"replicas,omitempty"`
 	Selector             *metav1.LabelSelector   `json:"selector,omitempty"`
 	Template             *corev1.PodTemplateSpec `json:"template,omitempty"`
+	Strategy             strategy                `json:"strategy,omitzero"`
 	WorkloadRef          *objectRef              `json:"workloadRef,omitempty"`
 	LeaderWorkerTemplate *groupTemplate          `json:"leaderWorkerTemplate,omitempty"`
 }

@@ -52,8 +52,9 @@ type httpRouteSpec struct {
 }
 
 type ingressSpec struct {
-	DefaultBackend ingressBackend `json:"defaultBackend,omitzero"`
-	Rules          []struct {
+	IngressClassName string         `json:"ingressClassName,omitempty"`
+	DefaultBackend   ingressBackend `json:"defaultBackend,omitzero"`
+	Rules            []struct {
 		HTTP struct {
 			Paths []struct {
 				Backend ingressBackend `json:"backend"`

@@ -84,7 +84,7 @@ func Read(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
 // Evidence returns the Target, Replicas (without metrics), Revisions, Drift, Events and the "kubernetes" Source.
 // Its slices are the caller's own; the maps in each Launch are shared and must not be changed.
 func (w *Workload) Evidence() *evidence.Evidence {
-	ev := &evidence.Evidence{Target: w.target(), Events: w.reducedEvents()}
+	ev := &evidence.Evidence{Target: w.target(), Routes: w.routes.evidence(), Events: w.reducedEvents()}
 	for _, p := range w.pods {
 		ev.Replicas = append(ev.Replicas, p.replica())
 	}
@@ -115,7 +115,9 @@ func (w *Workload) target() evidence.Target {
 		}
 		desired := evidence.Of(float64(o.replicas))
 		target.DesiredReplicas = target.DesiredReplicas.Add(desired)
+		target.SurgesFirst = target.SurgesFirst || o.surgesFirst()
 		if o.autoscaler != nil {
+			target.MinReplicas = target.MinReplicas.Add(evidence.Of(float64(o.autoscaler.Spec.MinReplicas + o.autoscaler.Spec.MinReplicaCount)))
 			target.Autoscaler, desired = cmp.Or(target.Autoscaler, o.autoscaler.Kind+"/"+o.autoscaler.Name), o.autoscaler.Spec.ceiling()
 		}
 		ceiling = ceiling.Plus(desired)

@@ -1,0 +1,20 @@
+package investigate
+
+import (
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/proposal"
+)
+
+func proposalsOf(inv *v1alpha1.LatencyInvestigation, d analysis.Diagnosis, ev *evidence.Evidence) []v1alpha1.Proposal {
+	var current evidence.Revision
+	if n := len(ev.Revisions); n > 0 {
+		current = ev.Revisions[n-1]
+	}
+	proposals := proposal.For(inv, d, ev, currentLaunch(ev, current))
+	for i, p := range proposals {
+		proposals[i].Change, proposals[i].Cost = text(p.Change), text(p.Cost)
+	}
+	return proposals
+}

@@ -1,0 +1,134 @@
+package proposal
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/evidence"
+)
+
+// fleet is two replicas at revision 2, which lowered --max-num-seqs.
+func fleet() *evidence.Evidence {
+	launch := evidence.Launch{Engine: "vllm", Container: "vllm", Image: "vllm/vllm-openai:v0.29.0", Flags: map[string]string{"max-num-seqs": "8"}}
+	launch.GPUs, launch.MaxSequences = evidence.Of(1), evidence.Of(8)
+	return &evidence.Evidence{
+		Target: evidence.Target{Namespace: "serving", Kind: "Deployment", Name: "chat", DesiredReplicas: evidence.Of(2), SurgesFirst: true},
+		Routes: evidence.Routes{Services: []string{"chat"}, HTTPRoutes: []string{"chat"}},
+		Replicas: []evidence.Replica{
+			{Name: "a", UID: "uid-a", Node: "n1", State: evidence.PodReady}, {Name: "b", UID: "uid-b", Node: "n2", State: evidence.PodReady},
+		},
+		Revisions: []evidence.Revision{{Name: "chat-good", Number: 1}, {Name: "chat-bad", Number: 2, Launch: launch, Changes: lowered}},
+	}
+}
+
+var lowered = []evidence.Change{{Field: "--max-num-seqs", From: "128", To: "8", Revision: 2}}
+
+func propose(ev *evidence.Evidence, f analysis.Finding, window map[string]float64) []v1alpha1.Proposal {
+	d := analysis.Diagnosis{Findings: []analysis.Finding{f}}
+	for name, v := range window {
+		d.Signals = append(d.Signals, analysis.Measurement{Name: name, Window: evidence.Of(v)})
+	}
+	var launch evidence.Launch
+	if n := len(ev.Revisions); n > 0 {
+		launch = ev.Revisions[n-1].Launch
+	}
+	return For(&v1alpha1.LatencyInvestigation{}, d, ev, launch)
+}
+
+var saturated = map[string]float64{"CompletedRate": 10, "OfferedRate": 17, "Running": 16, "Waiting": 20, "Replicas": 2, "KVUsage": 0.25}
+
+func TestEveryCauseYieldsAnActionOrExactSteps(t *testing.T) {
+	for _, cause := range analysis.Causes() {
+		if len(remedies[cause]) == 0 {
+			t.Errorf("%s has no remedy", cause)
+		}
+		for name, proposals := range map[string][]v1alpha1.Proposal{
+			"in a cluster":   propose(fleet(), analysis.Finding{Cause: cause, Pods: []string{"a"}}, saturated),
+			"on every pod":   propose(fleet(), analysis.Finding{Cause: cause, Pods: []string{"a", "b"}}, nil),
+			"from bare data": propose(&evidence.Evidence{}, analysis.Finding{Cause: cause}, nil),
+		} {
+			if len(proposals) == 0 {
+				t.Errorf("%s %s: no proposal", cause, name)
+			}
+			for _, p := range proposals {
+				var m v1alpha1.Mitigation
+				hasYAML := slices.ContainsFunc(p.Steps, func(s v1alpha1.Step) bool { return s.YAML != "" && yaml.Unmarshal([]byte(s.YAML), new(fields)) == nil })
+				hasManifest := yaml.UnmarshalStrict([]byte(p.Manifest), &m) == nil && p.Action != nil && cmp.Equal(m.Spec.Action, *p.Action) && m.Spec.TargetRef.Name == "chat"
+				if !hasYAML && !hasManifest || slices.Contains([]string{p.Change, p.Effect, p.Cost, p.WayBack}, "") || strings.Contains(yamlOf(p), "NaN") {
+					t.Errorf("%s %s: incomplete:\n%s", cause, name, yamlOf(p))
+				}
+			}
+		}
+	}
+}
+
+func TestValuesComeFromTheEvidence(t *testing.T) {
+	blamed := analysis.Finding{Cause: analysis.AdmissionLimit, Changes: lowered}
+	drifted := func(field, from, to string) analysis.Finding {
+		return analysis.Finding{Cause: analysis.EngineRegression, Changes: []evidence.Change{{Field: field, From: from, To: to}}}
+	}
+	for name, c := range map[string]struct {
+		finding analysis.Finding
+		alter   func(*evidence.Evidence)
+		want    []string
+	}{
+		"a bad rollout": {finding: blamed, want: []string{
+			"rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad, inPlace: IfNeeded}",
+			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "128"}], inPlace: IfNeeded}`, "scale: {replicas: 4, from: 2}",
+		}},
+		"no spare GPU": {blamed, func(ev *evidence.Evidence) { ev.Replicas[1].State = evidence.PodUnschedulable }, []string{
+			"rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad, inPlace: Always}",
+		}},
+		"a later revision is kept": {blamed, func(ev *evidence.Evidence) {
+			ev.Revisions = append(ev.Revisions, evidence.Revision{Name: "chat-later", Number: 3, Launch: ev.Revisions[1].Launch})
+			ev.Target.SurgesFirst = false
+		}, []string{
+			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "128"}]}`, "rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: later}",
+		}},
+		"a cap that was always low": {finding: analysis.Finding{Cause: analysis.AdmissionLimit}, want: []string{
+			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "27"}], inPlace: IfNeeded}`,
+		}},
+		"an edited ConfigMap": {finding: drifted("--max-num-seqs", "64", "8"), want: []string{
+			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "64"}], inPlace: IfNeeded}`,
+		}},
+		"a moved tag": {finding: drifted("image", "vllm/vllm-openai:v0.29.0@sha256:1", "vllm/vllm-openai:v0.29.0@sha256:2"), want: []string{
+			`reconfigure: {settings: [{field: image, from: "vllm/vllm-openai:v0.29.0", to: "vllm/vllm-openai:v0.29.0@sha256:1"}], inPlace: IfNeeded}`,
+		}},
+		"overload under an autoscaler": {analysis.Finding{Cause: analysis.Overload}, func(ev *evidence.Evidence) {
+			ev.Target.Autoscaler, ev.Target.MinReplicas = "HorizontalPodAutoscaler/chat", evidence.Of(1)
+		}, []string{`rateLimit: {requestsPerSecond: "8.5", requestsInFlight: 14}`, "scale: {replicas: 4, from: 1}"}},
+		"overload with no gateway": {analysis.Finding{Cause: analysis.Overload}, func(ev *evidence.Evidence) { ev.Routes.HTTPRoutes = nil }, []string{
+			"rateLimit: {requestsInFlight: 14, via: Engine, inPlace: IfNeeded}",
+		}},
+		"the last working replica": {analysis.Finding{Cause: analysis.SlowReplica, Pods: []string{"a"}}, func(ev *evidence.Evidence) {
+			ev.Replicas[1].State = evidence.PodNotReady
+		}, []string{"{}"}},
+		"the only replica has stalled": {analysis.Finding{Cause: analysis.EngineStall, Pods: []string{"a"}}, func(ev *evidence.Evidence) {
+			ev.Replicas = ev.Replicas[:1]
+		}, []string{"restart: {pod: a, uid: uid-a}"}},
+	} {
+		ev := fleet()
+		if c.alter != nil {
+			c.alter(ev)
+		}
+		proposals := propose(ev, c.finding, saturated)
+		for i, text := range c.want {
+			var want, got v1alpha1.Action
+			if err := yaml.UnmarshalStrict([]byte(text), &want); err != nil || i >= len(proposals) {
+				t.Fatalf("%s: %d proposals; %v", name, len(proposals), err)
+			}
+			if proposals[i].Action != nil {
+				got = *proposals[i].Action
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s, proposal %d (-want +got):\n%s", name, i, diff)
+			}
+		}
+	}
+}
