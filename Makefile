@@ -24,7 +24,7 @@ help: ## List the targets
 
 ##@ Try it
 
-demo: ## Slow down a service in a local cluster and diagnose it
+demo: ## Slow down a service in a local cluster, diagnose it and roll it back
 	@go run ./hack/demo
 
 dev: ## Run that cluster, with the operator and a service under load, until Ctrl-C

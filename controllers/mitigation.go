@@ -24,6 +24,7 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/investigate"
 	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/notify"
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/verification"
 )
@@ -40,6 +41,7 @@ type MitigationReconciler struct {
 	Sources  gather.Live
 	Recorder *recorder.Recorder
 	Events   events.EventRecorder
+	Notifier *notify.Sender
 	// Interval is the time between two looks at a target, and CoolDown the least time between two actions on one.
 	Interval, CoolDown time.Duration
 

@@ -19,6 +19,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/approval"
+	"whyslow.dev/whyslow/internal/notify"
 )
 
 var (
@@ -141,6 +142,12 @@ func (p *mitigationPass) announce(ctx context.Context, was *v1alpha1.MitigationS
 	}
 	if status.Phase.Ended() && status.Phase != was.Phase {
 		endedMitigations.WithLabelValues(string(status.Action), string(status.Phase), string(status.Verification.Result)).Inc()
+		if !m.Spec.DryRun {
+			p.Notifier.Send(notify.Message{
+				Kind: "Mitigation", Namespace: m.Namespace, Name: m.Name, Target: m.Spec.TargetRef.Kind + "/" + m.Spec.TargetRef.Name,
+				Result: outcomeOf(status), Summary: ready.Message,
+			})
+		}
 	}
 	kind := corev1.EventTypeNormal
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) || status.Verification.Result == v1alpha1.ResultHarmful {
@@ -148,4 +155,11 @@ func (p *mitigationPass) announce(ctx context.Context, was *v1alpha1.MitigationS
 	}
 	log.FromContext(ctx).Info("Mitigation changed state", "phase", status.Phase, "reason", ready.Reason, "action", status.Action, "requester", status.ApprovedBy)
 	p.Events.Eventf(m, nil, kind, string(status.Phase), ready.Reason, "%s", shorten(ready.Message, maxNoteBytes))
+}
+
+func outcomeOf(status *v1alpha1.MitigationStatus) string {
+	if status.Phase == v1alpha1.PhaseCompleted || status.Undo != nil && status.Undo.Reason == v1alpha1.UndoHarmful {
+		return string(status.Verification.Result)
+	}
+	return string(status.Phase)
 }

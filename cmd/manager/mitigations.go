@@ -45,6 +45,6 @@ func (o *operator) setUpMitigations(ctx context.Context) (*controllers.AdvanceAp
 	o.webhooks.Register(approval.Path("mitigations"), stamps.Webhook())
 	return &controllers.AdvanceApprovals{Client: o.direct, Stamps: stamps}, (&controllers.MitigationReconciler{
 		Client: o.direct, Stamps: stamps, Snapshot: o.snapshots.BeforeMitigation, Sources: o.sources, Recorder: o.flight,
-		Events: m.GetEventRecorder("whyslow"), Interval: o.judgeInterval, CoolDown: o.mitigations.coolDown,
+		Events: m.GetEventRecorder("whyslow"), Notifier: o.notifier, Interval: o.judgeInterval, CoolDown: o.mitigations.coolDown,
 	}).SetupWithManager(m)
 }

@@ -1,5 +1,5 @@
 // Command demo starts a local cluster with whyslow and a simulated vLLM service, slows
-// the service down, and has whyslow say why. It exits 0 only if the answer was right.
+// the service down, and has whyslow say why and roll it back. It exits 0 only if all of that was right.
 // With -dev it leaves the cluster running, with the service healthy, until it is interrupted.
 package main
 
@@ -53,7 +53,7 @@ func run(dev bool) (err error) {
 	}
 	defer s.Stop()
 
-	step("Installing whyslow (kubectl apply -k config/default), and chat: two replicas of a simulated vLLM")
+	step("Installing whyslow (kubectl apply -k config/full), and chat: two replicas of a simulated vLLM")
 	var installs errgroup.Group
 	installs.Go(func() error { return scenario.InstallOperator(ctx, s.Cluster) })
 	installs.Go(func() (err error) {

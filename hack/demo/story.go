@@ -23,7 +23,7 @@ spec:
 // mistake is the change that slows the service down.
 var mistake = v1alpha1.Change{Field: "--max-num-seqs", From: "128", To: "3"}
 
-// tell plays the incident, and fails if whyslow is wrong before it or after it.
+// tell plays the incident, and fails if whyslow is wrong before it, during it or about the fix.
 func (s stage) tell(ctx context.Context) error {
 	s.observeClients(3 * time.Second)
 	step("Asking whyslow while all is well")
@@ -57,13 +57,18 @@ func (s stage) tell(ctx context.Context) error {
 	if err := check(after.Status); err != nil {
 		return err
 	}
-	step("That is the mistake that was rolled out. `make dev` leaves this cluster up for you to try.")
+	step("That is the mistake that was rolled out")
+	if err := s.fix(ctx); err != nil {
+		return err
+	}
+	step("The service has recovered. `make dev` leaves this cluster up for you to try.")
 	return nil
 }
 
-func (s stage) observeClients(d time.Duration) {
-	answers, ttft := s.clients.Observe(d)
+func (s stage) observeClients(d time.Duration) (answers int, ttft time.Duration) {
+	answers, ttft = s.clients.Observe(d)
 	step("Clients got %d answers in %s, with a median wait of %s for the first token", answers, d, ttft.Round(time.Millisecond))
+	return answers, ttft
 }
 
 func (s stage) investigate(ctx context.Context, name string) (*v1alpha1.LatencyInvestigation, error) {

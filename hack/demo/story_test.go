@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 )
@@ -21,6 +22,29 @@ func TestOnlyTheRightDiagnosisPasses(t *testing.T) {
 		"no change blamed": {v1alpha1.VerdictDegraded, []v1alpha1.Finding{{Cause: "AdmissionLimit"}}, false},
 	} {
 		if err := check(v1alpha1.LatencyInvestigationStatus{Verdict: c.verdict, Findings: c.findings}); (err == nil) != c.passes {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestOnlyAVerifiedRecoveryPasses(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil  func(*v1alpha1.MitigationStatus)
+		ttft   time.Duration
+		passes bool
+	}{
+		"right":              {func(*v1alpha1.MitigationStatus) {}, objective / 10, true},
+		"clients still wait": {func(*v1alpha1.MitigationStatus) {}, 2 * objective, false},
+		"nothing written":    {func(s *v1alpha1.MitigationStatus) { s.Writes = nil }, 0, false},
+		"a pod not kept":     {func(s *v1alpha1.MitigationStatus) { s.Snapshots = s.Snapshots[1:] }, 0, false},
+		"inconclusive":       {func(s *v1alpha1.MitigationStatus) { s.Verification.Result = v1alpha1.ResultInconclusive }, 0, false},
+	} {
+		m := &v1alpha1.Mitigation{Status: v1alpha1.MitigationStatus{
+			Phase: v1alpha1.PhaseCompleted, Verification: v1alpha1.Verification{Result: v1alpha1.ResultEffective}, Snapshots: []string{"a", "b"},
+			Writes: []v1alpha1.Write{{Changes: []v1alpha1.Change{{Field: mistake.Field, From: mistake.To, To: mistake.From}}}},
+		}}
+		c.spoil(&m.Status)
+		if err := checkFix(m, 30, c.ttft); (err == nil) != c.passes {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

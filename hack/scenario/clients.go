@@ -20,6 +20,9 @@ type Load struct {
 
 // Clients send load to a service, and keep what they saw.
 type Clients struct {
+	// APIKey is sent with the requests of each later Send.
+	APIKey string
+
 	url     string
 	ctx     context.Context
 	cancel  func()
@@ -58,9 +61,10 @@ func (c *Clients) Send(load Load) {
 			}
 		}
 	}
+	endpoint := replay.Endpoint{URL: c.url, Model: Model, APIKey: c.APIKey}
 	c.running.Go(func() {
 		// The load has no end but the context's, and a failed request shows as a missing answer.
-		_ = replay.Run(c.ctx, replay.Endpoint{URL: c.url, Model: Model}, requests, c.record)
+		_ = replay.Run(c.ctx, endpoint, requests, c.record)
 	})
 }
 

@@ -31,6 +31,8 @@ type Service struct {
 	// Flags follow `vllm serve MODEL`.
 	Flags []string
 	Env   map[string]string
+	// Node, if set, runs every replica, even while it is cordoned.
+	Node string
 	// Scraped has the cluster's Prometheus, if there is one, scrape the pods.
 	Scraped bool
 	// Unprobed leaves out the readiness probe, for an image that does not answer /health.

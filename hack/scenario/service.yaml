@@ -9,6 +9,10 @@ spec:
       labels: {app: {{json .Name}}}
       annotations: {prometheus.io/scrape: "{{.Scraped}}"}
     spec:
+      {{- if .Node}}
+      nodeSelector: {kubernetes.io/hostname: {{json .Node}}}
+      tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]
+      {{- end}}
       containers:
         - name: vllm
           image: {{json .Image}}

@@ -60,12 +60,12 @@ func start(ctx context.Context) error {
 		return err
 	}
 	if shared, err = cluster.Start(ctx, cluster.Options{
-		Nodes:  []node.Node{{Name: drainedNode}, {Name: "gpu-a", GPUs: 32}, {Name: "gpu-b", GPUs: 32}},
+		Nodes:  []node.Node{{Name: drainedNode}, {Name: fullNode, GPUs: 3}, {Name: "gpu-a", GPUs: 32}, {Name: "gpu-b", GPUs: 32}},
 		Images: map[string]node.Image{faultyImage: {Programs: map[string]string{"vllm": self}}},
 	}); err != nil {
 		return err
 	}
-	if _, err := shared.Kubectl(ctx, "", "cordon", drainedNode); err != nil {
+	if _, err := shared.Kubectl(ctx, "", "cordon", drainedNode, fullNode); err != nil {
 		return err
 	}
 	if _, err := shared.Kubectl(ctx, addons.Prometheus, "apply", "--filename=-"); err != nil {
