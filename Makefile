@@ -37,13 +37,14 @@ build: ## Build bin/whyslow, bin/kubectl-whyslow and bin/manager
 	ln -f bin/whyslow bin/kubectl-whyslow
 	ln -f bin/whyslow bin/kubectl_complete-whyslow
 
-generate: ## Regenerate the deep copies, CRDs and RBAC from the Go source
+generate: ## Regenerate the deep copies, CRDs, RBAC, API reference and the chart's templates
 	$(call tool,controller-gen) object crd paths=./api/... output:crd:artifacts:config=config/crd/bases
 	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... paths=./internal/workload output:rbac:artifacts:config=config/rbac
 	$(call tool,controller-gen) rbac:roleName=whyslow-mitigations paths=./internal/approval paths=./internal/clearance paths=./internal/mitigation paths=./internal/gitops output:rbac:artifacts:config=config/mitigations
 	$(call tool,controller-gen) rbac:roleName=whyslow-experiments paths=./internal/experiment output:rbac:artifacts:config=config/experiments
 	$(call tool,controller-gen) rbac:roleName=whyslow-alerts paths=./internal/alerts output:rbac:artifacts:config=config/alerts
 	go run ./hack/apidoc
+	go run ./hack/chartgen
 
 image: ## Build the operator's image without Docker, into dist/ or, with PUSH=1, a registry (IMAGE=, ARCH=amd64,arm64)
 	go run ./hack/image -name '$(IMAGE)' -arch '$(ARCH)' -version '$(VERSION)' $(if $(PUSH),-push) -- $(IMAGE_BUILD_FLAGS)

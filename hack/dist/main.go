@@ -26,7 +26,7 @@ type release struct {
 
 func main() {
 	r := &release{sums: map[string]string{}}
-	platforms := flag.String("platforms", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64", "the plugin's platforms")
+	platforms := flag.String("platforms", "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64", "the plugin's platforms")
 	flag.StringVar(&r.out, "out", "dist", "the folder to write to")
 	flag.StringVar(&r.version, "version", "dev", "the version to stamp in")
 	flag.StringVar(&r.image, "image", defaultImage, "the operator's image, for the chart and install.yaml")
