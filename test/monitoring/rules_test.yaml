@@ -137,3 +137,21 @@ tests:
     exp_alerts:
     - exp_labels: {namespace: w, severity: warning}
       exp_annotations: {summary: Results did not reach the webhook. The operator's log says why.}
+- name: snapshots fail, and a sync stays paused
+  interval: 1m
+  input_series:
+  - {series: 'whyslow_snapshots_total{namespace="w",result="Failed"}', values: 0x50 1+1x30}
+  - {series: 'whyslow_mitigation_sync_paused{namespace="a",name="m"}', values: 1x80}
+  alert_rule_test:
+  - {eval_time: 50m, alertname: WhyslowSnapshotsFail}
+  - {eval_time: 50m, alertname: WhyslowSyncPaused}
+  - eval_time: 70m
+    alertname: WhyslowSnapshotsFail
+    exp_alerts:
+    - exp_labels: {namespace: w, severity: warning}
+      exp_annotations: {summary: "Snapshots cannot be stored, so restarts lose their evidence. The operator's log says why."}
+  - eval_time: 70m
+    alertname: WhyslowSyncPaused
+    exp_alerts:
+    - exp_labels: {namespace: a, name: m, severity: warning}
+      exp_annotations: {summary: "A Mitigation still has a GitOps sync paused. Commit its change, and the sync resumes."}
