@@ -116,7 +116,9 @@ func (r *PolicyReconciler) cover(ctx context.Context, p client.Object, namespace
 }
 
 func (r *PolicyReconciler) count(pods []*corev1.Pod, status *v1alpha1.PolicyStatus) {
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 	problems := map[string]map[string]*evidence.Problem{}
 	for _, pod := range pods {
 		if pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {

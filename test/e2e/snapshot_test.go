@@ -188,7 +188,7 @@ func TestSnapshotOnRequestExportsAsARecording(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "pod.tar.gz")
 	s.whyslow("snapshot", "export", name, "-n", s.Name, "-o", file)
-	if answer := string(s.whyslow("analyze", file, "-o", "yaml")); !strings.Contains(answer, `"77"`) || !strings.Contains(answer, "name: decode") {
+	if answer := string(s.whyslow("analyze", file, "-o", "yaml")); !strings.Contains(answer, `"77"`) || !strings.Contains(answer, "name: Decode") {
 		t.Errorf("the recording's diagnosis lacks the flags or the stages:\n%s", answer)
 	}
 }

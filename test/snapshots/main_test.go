@@ -1,0 +1,153 @@
+// Package snapshots tests the real manager, under its own ServiceAccount, against a real API server, with more pods
+// and more kills than the shared cluster could bear. No kubelet runs: pods are objects that point at servers in the test.
+package snapshots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/cluster"
+	"whyslow.dev/whyslow/hack/cluster/controlplane"
+	"whyslow.dev/whyslow/hack/cluster/process"
+	"whyslow.dev/whyslow/hack/tools"
+	"whyslow.dev/whyslow/internal/webhook"
+)
+
+// servingIP is that of the replica which the API server calls.
+const servingIP = "127.0.0.1"
+
+var (
+	admin                   client.Client
+	managerPath, kubeconfig string
+	webhookPort, healthPort int
+)
+
+func TestMain(m *testing.M) {
+	ctrllog.SetLogger(logr.Discard())
+	ctx := context.Background()
+	plane, err := controlplane.Start(ctx, controlplane.Options{APIServerOnly: true, CRDPaths: []string{"../../config/crd/bases"}})
+	if err == nil {
+		err = install(ctx, plane)
+	}
+	if err != nil {
+		log.Fatal(err) // the servers die with this process
+	}
+	defer plane.Stop()
+	m.Run()
+}
+
+// install applies the shipped manifests, and points the webhooks at a loopback URL in place of the Service.
+func install(ctx context.Context, plane *controlplane.ControlPlane) error {
+	kubectl, err := tools.Path(ctx, "kubectl")
+	if err != nil {
+		return err
+	}
+	for _, what := range []string{"-k default", "-f webhook/certificate.yaml -f snapshots/rbac.yaml -f snapshots/webhook.yaml"} {
+		apply := exec.CommandContext(ctx, kubectl, append(strings.Fields("apply "+what), "--kubeconfig", plane.Kubeconfig, "--cache-dir", plane.Dir)...)
+		apply.Dir = "../../config"
+		if out, err := apply.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, out)
+		}
+	}
+	config, err := clientcmd.LoadFromFile(plane.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	for _, user := range config.AuthInfos {
+		user.Impersonate = "system:serviceaccount:whyslow-system:whyslow-manager"
+	}
+	kubeconfig, plane.Config.QPS = filepath.Join(plane.Dir, "manager.kubeconfig"), -1
+	if err := errors.Join(clientcmd.WriteToFile(*config, kubeconfig), v1alpha1.AddToScheme(scheme.Scheme), freePorts(&webhookPort, &healthPort)); err != nil {
+		return err
+	}
+	if admin, err = client.New(plane.Config, client.Options{}); err != nil {
+		return err
+	}
+	var webhooks admissionv1.ValidatingWebhookConfiguration
+	if err := admin.Get(ctx, client.ObjectKey{Name: "whyslow-snapshots"}, &webhooks); err != nil {
+		return err
+	}
+	for i := range webhooks.Webhooks {
+		webhooks.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{URL: new(fmt.Sprintf("https://%s:%d%s", servingIP, webhookPort, webhook.DeletionsPath))}
+	}
+	managerPath, err = tools.Build(ctx, "./cmd/manager")
+	return errors.Join(err, admin.Update(ctx, &webhooks))
+}
+
+func freePorts(ports ...*int) error {
+	for _, port := range ports {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(servingIP)})
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		*port = listener.Addr().(*net.TCPAddr).Port
+	}
+	return nil
+}
+
+// startManager runs a replica on a loopback address until it is killed or the test ends, and waits until it is ready.
+func startManager(t testing.TB, ip string, flags ...string) *process.Process {
+	t.Helper()
+	output, err := os.CreateTemp(t.TempDir(), "manager")
+	must(t, err)
+	health := fmt.Sprintf("%s:%d", ip, healthPort)
+	replica, err := process.Start(&exec.Cmd{Path: managerPath, Env: []string{"KUBECONFIG=" + kubeconfig}, Args: append([]string{
+		"manager", "--enable-snapshots", "--log-level=error", fmt.Sprintf("--webhook-bind-address=%s:%d", ip, webhookPort), "--health-probe-bind-address=" + health,
+	}, flags...)}, output)
+	must(t, err)
+	t.Cleanup(func() {
+		replica.Kill()
+		text, err := os.ReadFile(output.Name())
+		must(t, errors.Join(err, output.Close()))
+		if strings.Contains(string(text), "is forbidden: User") || strings.Contains(string(text), "panic") {
+			t.Error("the manager lacked a permission, or panicked")
+		}
+		if t.Failed() && len(text) > 0 {
+			t.Logf("the manager's log:\n%.4000s", text)
+		}
+	})
+	await(t, func() error {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+health+"/readyz", nil)
+		must(t, err)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return errors.New("the manager is not ready")
+		}
+		return nil
+	})
+	return replica
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func await(t testing.TB, check func() error) {
+	t.Helper()
+	must(t, cluster.Await(t.Context(), check))
+}

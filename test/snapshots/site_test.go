@@ -1,0 +1,222 @@
+package snapshots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/simvllm/server"
+	"whyslow.dev/whyslow/internal/snapshot"
+)
+
+const hash = "5d8f7c9b4"
+
+// A site is one test's namespace, with a node of the same name and the Deployment chat.
+type site struct {
+	testing.TB
+	name     string
+	template corev1.PodTemplateSpec
+	// logs holds the text that the node serves, by the pod's name.
+	logs sync.Map
+}
+
+// newSite has all pods' /metrics answered by engine, or by an idle simulated one.
+func newSite(t testing.TB, engine http.Handler) *site {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	must(t, admin.Create(t.Context(), namespace))
+	s := &site{TB: t, name: namespace.Name}
+	if engine == nil {
+		engine = newEngine(t, clock.RealClock{}, io.Discard).Handler()
+	}
+	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if text, ok := s.logs.Load(strings.Split(r.URL.Path, "/")[3]); ok {
+			_, _ = fmt.Fprint(w, text)
+		}
+	}))
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: servingIP}}
+	node.Status.DaemonEndpoints.KubeletEndpoint.Port = s.portOf(kubelet)
+
+	labels := map[string]string{"app": "chat", appsv1.DefaultDeploymentUniqueLabelKey: hash}
+	s.template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{NodeName: s.name, Containers: []corev1.Container{{
+		Name: "vllm", Image: "vllm/vllm-openai:v0.29.0", Args: []string{"m", fmt.Sprint("--port=", s.portOf(httptest.NewServer(engine)))},
+	}}}}
+	must(t, admin.Create(t.Context(), node))
+	s.deploy("chat")
+	// No controller empties a namespace here, and the next test's manager should not find this one's work.
+	t.Cleanup(func() {
+		ctx, here := context.WithoutCancel(t.Context()), client.InNamespace(s.name)
+		must(t, errors.Join(admin.DeleteAllOf(ctx, &v1alpha1.LatencyPolicy{}, here), admin.DeleteAllOf(ctx, &v1alpha1.EvidenceSnapshot{}, here)))
+	})
+	return s
+}
+
+func newEngine(t testing.TB, c clock.Clock, log io.Writer) *server.Server {
+	t.Helper()
+	options, err := server.ParseOptions([]string{"m"}, func(string) string { return "" })
+	must(t, err)
+	engine, err := server.New(options, c, log)
+	must(t, err)
+	return engine
+}
+
+func (s *site) portOf(web *httptest.Server) int32 {
+	s.Cleanup(web.Close)
+	return int32(netip.MustParseAddrPort(web.Listener.Addr().String()).Port())
+}
+
+func (s *site) named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.name, Name: name}
+}
+
+func (s *site) deploy(name string) {
+	selector := &metav1.LabelSelector{MatchLabels: s.template.Labels}
+	deployment := &appsv1.Deployment{ObjectMeta: s.named(name), Spec: appsv1.DeploymentSpec{Selector: selector, Template: s.template}}
+	must(s, admin.Create(s.Context(), deployment))
+	set := &appsv1.ReplicaSet{ObjectMeta: s.named(name + "-" + hash), Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: s.template}}
+	set.Labels, set.Annotations = s.template.Labels, map[string]string{"deployment.kubernetes.io/revision": "1"}
+	set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(deployment, appsv1.SchemeGroupVersion.WithKind("Deployment"))}
+	must(s, admin.Create(s.Context(), set))
+}
+
+// create sends an object as a user would write it. It is deleted when the test ends.
+func (s *site) create(manifest string) error {
+	object := &unstructured.Unstructured{}
+	must(s, yaml.Unmarshal([]byte(manifest), object))
+	object.SetNamespace(s.name)
+	err := admin.Create(s.Context(), object)
+	if err == nil {
+		s.Cleanup(func() { must(s, client.IgnoreNotFound(admin.Delete(context.WithoutCancel(s.Context()), object))) })
+	}
+	return err
+}
+
+// govern makes a ClusterLatencyPolicy for this namespace alone, and waits until it is in force.
+func (s *site) govern(spec string) {
+	must(s, s.create(fmt.Sprintf(`{apiVersion: whyslow.dev/v1alpha1, kind: ClusterLatencyPolicy, metadata: {name: %s}, spec: {
+		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, selector: {matchLabels: {app: chat}}, %s}}`, s.name, spec)))
+	s.awaitPolicy(func(status v1alpha1.PolicyStatus) bool {
+		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
+	})
+}
+
+func (s *site) awaitPolicy(wanted func(v1alpha1.PolicyStatus) bool) v1alpha1.PolicyStatus {
+	var policy v1alpha1.ClusterLatencyPolicy
+	await(s, func() error {
+		if must(s, admin.Get(s.Context(), client.ObjectKey{Name: s.name}, &policy)); !wanted(policy.Status) {
+			return fmt.Errorf("the policy's status is %+v", policy.Status)
+		}
+		return nil
+	})
+	return policy.Status
+}
+
+func (s *site) failClosed() {
+	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, v1alpha1.FailClosedLabel)
+	must(s, admin.Patch(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}}, client.RawPatch("application/merge-patch+json", label)))
+}
+
+// refuseSnapshots has the API server refuse this namespace's snapshots.
+func (s *site) refuseSnapshots() {
+	must(s, s.create(fmt.Sprintf(`{apiVersion: %s, kind: ValidatingAdmissionPolicy, metadata: {name: %s}, spec: {
+		matchConstraints: {resourceRules: [{apiGroups: [whyslow.dev], apiVersions: ["*"], resources: [evidencesnapshots], operations: [CREATE]}]},
+		validations: [{expression: "request.namespace != '%[2]s'", message: the disk is on fire}]}}`, admissionv1.SchemeGroupVersion, s.name)))
+	must(s, s.create(fmt.Sprintf(`{apiVersion: %s, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %s}, spec: {policyName: %[2]s, validationActions: [Deny]}}`,
+		admissionv1.SchemeGroupVersion, s.name)))
+	await(s, func() error {
+		probe := &v1alpha1.EvidenceSnapshot{ObjectMeta: s.named("probe"), Spec: v1alpha1.EvidenceSnapshotSpec{
+			FormatVersion: 1, Reason: v1alpha1.SnapshotRequested, TakenAt: metav1.NowMicro(), Data: []byte{0},
+		}}
+		if err := admin.Create(s.Context(), probe, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "on fire") {
+			return errors.Join(errors.New("snapshots are not refused yet"), err)
+		}
+		return nil
+	})
+}
+
+// pod returns the nth pod of a Deployment, yet to be created.
+func (s *site) pod(deployment string, n int) *corev1.Pod {
+	const alphabet = "bcdfghjklm"
+	suffix := strings.Map(func(digit rune) rune { return rune(alphabet[digit-'0']) }, fmt.Sprintf("%05d", n))
+	template := s.template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: s.named(deployment + "-" + hash + "-" + suffix), Spec: template.Spec}
+	pod.Labels = template.Labels
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: deployment + "-" + hash, UID: "set", Controller: new(true)}}
+	return pod
+}
+
+func (s *site) pods(first, count int) (pods []*corev1.Pod) {
+	for n := range count {
+		pods = append(pods, s.pod("chat", first+n))
+	}
+	return pods
+}
+
+// run creates the pods, as running for some minutes.
+func (s *site) run(pods ...*corev1.Pod) []*corev1.Pod {
+	s.each(pods, 4, func(pod *corev1.Pod) error {
+		if err := admin.Create(s.Context(), pod); err != nil {
+			return err
+		}
+		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, servingIP
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		for _, c := range pod.Spec.Containers {
+			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
+				Name: c.Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-10 * time.Minute))}},
+			})
+		}
+		return admin.Status().Update(s.Context(), pod)
+	})
+	return pods
+}
+
+func (s *site) each(pods []*corev1.Pod, atOnce int, do func(*corev1.Pod) error) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, pod := range pods {
+		group.Go(func() error { return do(pod) })
+	}
+	must(s, group.Wait())
+}
+
+// remove deletes a pod with no grace period, since no kubelet would end it.
+func (s *site) remove(pod *corev1.Pod) error {
+	return admin.Delete(s.Context(), &corev1.Pod{ObjectMeta: s.named(pod.Name)}, client.GracePeriodSeconds(0))
+}
+
+func (s *site) snapshotsOf(pod string) []v1alpha1.EvidenceSnapshot {
+	var list v1alpha1.EvidenceSnapshotList
+	must(s, admin.List(s.Context(), &list, client.InNamespace(s.name), client.MatchingFields{"spec.pod": pod}))
+	return list.Items
+}
+
+func (s *site) awaitEntries(wanted func([]snapshot.Entry) bool) (entries []snapshot.Entry) {
+	await(s, func() (err error) {
+		if entries, err = snapshot.List(s.Context(), admin, client.InNamespace(s.name)); err == nil && !wanted(entries) {
+			return fmt.Errorf("there are %d snapshots: %.2000s", len(entries), fmt.Sprint(entries))
+		}
+		return err
+	})
+	return entries
+}
