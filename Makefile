@@ -65,7 +65,7 @@ test-browser: ## Open the HTML report in headless Chromium, which must be instal
 	go test -tags browser ./test/browser
 
 e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
-	go test -v -count 1 -timeout 20m -run '$(RUN)' ./test/e2e
+	go test -v -p 1 -count 1 -timeout 20m -run '$(RUN)' ./test/e2e ./test/snapshots
 
 bench: tools ## Run the benchmarks (BENCH=PATTERN)
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
