@@ -39,7 +39,7 @@ type head struct {
 var (
 	// The options are constant and valid, so neither can fail.
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(4), zstd.WithAllLitEntropyCompression(true))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(4), zstd.WithAllLitEntropyCompression(true))
 		return encoder
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

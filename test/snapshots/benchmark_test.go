@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -47,16 +48,18 @@ func BenchmarkWebhook(b *testing.B) {
 	origin.Store(time.Now().UnixNano())
 	time.Sleep(time.Duration(len(pages)) * fastInterval)
 	announce(b, peerIP)
-	startManager(b, servingIP)
+	measured := startManager(b, servingIP)
 	peer.Kill()
 	s.each(s.pods(0, fleet), 1, s.remove)
 
 	for _, atOnce := range []int{1, 8, fleet} {
 		b.Run(fmt.Sprint(atOnce, "-at-once"), func(b *testing.B) {
 			var without, with []time.Duration
+			before := cpuTime(b, measured.PID())
 			for b.Loop() {
 				without, with = append(without, s.timeDeletions(fleet, atOnce, true)...), append(with, s.timeDeletions(fleet, atOnce, false)...)
 			}
+			b.ReportMetric((cpuTime(b, measured.PID())-before).Seconds()*1000/float64(len(with)), "manager-cpu-ms/deletion")
 			b.ReportMetric(percentile(with, 0.5)-percentile(without, 0.5), "added-p50-ms")
 			b.ReportMetric(percentile(with, 0.99)-percentile(without, 0.99), "added-p99-ms")
 			kept := s.snapshotsOf(s.awaitEntries(func(e []snapshot.Entry) bool { return len(e) <= 20 })[0].Pod)[0]
@@ -109,6 +112,16 @@ func (s *site) timeDeletions(count, atOnce int, skip bool) (took []time.Duration
 		return err
 	})
 	return took
+}
+
+// cpuTime does not depend on how busy the machine is, as the latencies do.
+func cpuTime(b *testing.B, pid int) time.Duration {
+	b.Helper()
+	process, err := procfs.NewProc(pid)
+	must(b, err)
+	stat, err := process.Stat()
+	must(b, err)
+	return time.Duration(stat.CPUTime() * float64(time.Second))
 }
 
 func percentile(times []time.Duration, q float64) float64 {

@@ -3,6 +3,7 @@ package gather
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,8 +40,7 @@ func (g *Gathered) extend(kept []Kept, stored int, request Request) []Kept {
 		return nil
 	}
 	inPrometheus := g.selection.LastEngineSamples(g.series[:stored])
-	// A snapshot's labels are masked, so the recorder's must be too for the two to join.
-	series := g.selection.Masked(g.series[stored:])
+	series := g.maskedByPod(g.series[stored:])
 	type key struct{ name, labels string }
 	index := map[key]int{}
 	for i, s := range series {
@@ -68,8 +68,21 @@ func (g *Gathered) extend(kept []Kept, stored int, request Request) []Kept {
 			used, g.Cited = append(used, k), append(g.Cited, k.Name)
 		}
 	}
-	g.series = slices.Concat[[]source.Series](g.series[:stored], series)
+	g.series = slices.Concat(g.series[:stored], series)
 	return used
+}
+
+// maskedByPod masks each pod's series on their own, as its snapshots were, so that the same series get the same labels.
+func (g *Gathered) maskedByPod(series []source.Series) (masked []source.Series) {
+	byPod := map[string][]source.Series{}
+	for _, s := range series {
+		_, pod := assemble.PodOf(s.Labels)
+		byPod[pod] = append(byPod[pod], s)
+	}
+	for _, pod := range slices.Sorted(maps.Keys(byPod)) {
+		masked = append(masked, g.selection.Masked(byPod[pod])...)
+	}
+	return masked
 }
 
 // widen adds the samples of other that lie before or after all of s.

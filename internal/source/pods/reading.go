@@ -2,6 +2,7 @@
 package pods
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unique"
@@ -59,6 +60,10 @@ func (h History) Series(namespace string) []source.Series {
 	up, took := &source.Series{Name: assemble.UpName, Labels: target}, &source.Series{Name: assemble.ScrapeTimeName, Labels: target}
 	all := []*source.Series{up, took}
 	byText, columns := map[string]*source.Series{}, map[Layout][]*source.Series{}
+	rows := map[Layout]int{}
+	for _, r := range h.Readings {
+		rows[r.Layout]++
+	}
 	for _, r := range h.Readings {
 		at := r.At.UnixMilli()
 		took.Append(at, r.Took.Seconds())
@@ -73,7 +78,9 @@ func (h History) Series(namespace string) []source.Series {
 					byText[text] = newSeries(text, namespace, h.Pod)
 					all = append(all, byText[text])
 				}
-				columns[r.Layout] = append(columns[r.Layout], byText[text])
+				s := byText[text]
+				s.T, s.V = slices.Grow(s.T, rows[r.Layout]), slices.Grow(s.V, rows[r.Layout])
+				columns[r.Layout] = append(columns[r.Layout], s)
 			}
 		}
 		column := columns[r.Layout]
