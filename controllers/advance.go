@@ -24,7 +24,8 @@ type AdvanceApprovals struct {
 // Use is called with a diagnosis that has just been made, and is not stored yet: a
 // stored one could have been edited by others. It says in the status what came of it.
 func (a *AdvanceApprovals) Use(ctx context.Context, inv *v1alpha1.LatencyInvestigation) error {
-	if used := inv.Status.Approval; used != nil && used.Mitigation != "" && used.Generation == inv.Generation {
+	// Anyone who may annotate an investigation can run it again, at a time that the approver did not choose.
+	if used := inv.Status.Approval; used != nil && used.Generation == inv.Generation {
 		return nil
 	}
 	var approver client.Object = inv
@@ -95,7 +96,10 @@ func (a *AdvanceApprovals) create(ctx context.Context, inv *v1alpha1.LatencyInve
 	if err := a.Stamps.Delegate(ctx, requester, m); err != nil {
 		return err
 	}
-	return client.IgnoreAlreadyExists(writer.Create(ctx, m))
+	if err := client.IgnoreAlreadyExists(writer.Create(ctx, m)); err != nil {
+		return writeError(fmt.Errorf("create the Mitigation: %w", err))
+	}
+	return nil
 }
 
 // charge takes one action from the policy's budget, before the Mitigation exists, so that a kill cannot overdraw it.

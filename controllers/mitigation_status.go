@@ -142,7 +142,7 @@ func (p *mitigationPass) announce(ctx context.Context, was *v1alpha1.MitigationS
 	}
 	if status.Phase.Ended() && status.Phase != was.Phase {
 		endedMitigations.WithLabelValues(string(status.Action), string(status.Phase), string(status.Verification.Result)).Inc()
-		if !m.Spec.DryRun {
+		if !m.Spec.DryRun && status.Phase != v1alpha1.PhaseDeleted {
 			p.Notifier.Send(notify.Message{
 				Kind: "Mitigation", Namespace: m.Namespace, Name: m.Name, Target: m.Spec.TargetRef.Kind + "/" + m.Spec.TargetRef.Name,
 				Result: outcomeOf(status), Summary: ready.Message,

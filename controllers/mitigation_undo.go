@@ -22,7 +22,7 @@ var undoings = map[v1alpha1.UndoReason]struct {
 }{
 	v1alpha1.UndoHarmful:   {mitigation.Harmful, v1alpha1.PhaseUndone},
 	v1alpha1.UndoExpired:   {mitigation.Expired, v1alpha1.PhaseExpired},
-	v1alpha1.UndoDeleted:   {mitigation.Deleted, v1alpha1.PhaseUndone},
+	v1alpha1.UndoDeleted:   {mitigation.Deleted, v1alpha1.PhaseDeleted},
 	v1alpha1.UndoReverted:  {mitigation.Deleted, v1alpha1.PhaseStale},
 	v1alpha1.UndoAbandoned: {mitigation.Deleted, v1alpha1.PhaseRefused},
 }
@@ -47,6 +47,8 @@ func (p *mitigationPass) backward(ctx context.Context) error {
 	switch ended := p.m.Status.Phase.Ended(); {
 	case plan.Awaited:
 		p.m.Status.PlannedWrites = plan.Summary()
+		p.mark(v1alpha1.PhaseCompleted, string(undo.Reason), undo.Message+" It is not undone: "+plan.Message)
+		return p.release(ctx)
 	case len(plan.Writes) > 0:
 		return p.write(ctx, plan)
 	case ended:
@@ -75,7 +77,10 @@ func (p *mitigationPass) planBackward(ctx context.Context) (*mitigation.Plan, er
 
 func (p *mitigationPass) endUndo(ctx context.Context, note string) error {
 	undo := p.m.Status.Undo
-	p.mark(undoings[undo.Reason].end, string(undo.Reason), undo.Message+" "+sentenceOf(note))
+	if note != "" {
+		note = " The undo: " + note
+	}
+	p.mark(undoings[undo.Reason].end, string(undo.Reason), undo.Message+note)
 	return p.release(ctx)
 }
 
@@ -96,7 +101,7 @@ func (p *mitigationPass) refuse(ctx context.Context, refusal *approval.Refusal) 
 	case status.Undo != nil && (gone || !p.m.DeletionTimestamp.IsZero() || status.Undo.Reason == v1alpha1.UndoAbandoned):
 		// A deletion is let go: the permissions may have left with the namespace, which would then hang.
 		p.markPause("")
-		return p.endUndo(ctx, fmt.Sprintf("It could not be undone. %s Check %s.", sentenceOf(refusal.Message), touched(status.Intent)))
+		return p.endUndo(ctx, fmt.Sprintf("it could not be made. %s Check %s.", sentenceOf(refusal.Message), touched(status.Intent)))
 	case status.Intent == nil && gone && p.now.Sub(p.m.CreationTimestamp.Time) < clearance.Patience:
 		// Git may apply the target after its Mitigation.
 		p.mark(v1alpha1.PhasePending, refusal.Reason, refusal.Message)

@@ -58,7 +58,7 @@ type AdvanceApproval struct {
 	// +optional
 	Mitigation string `json:"mitigation,omitempty"`
 
-	// generation is that of the investigation's spec. A generation leads to at most one Mitigation, however often it is run.
+	// generation is that of the investigation's spec. Only the first run of a generation can lead to a Mitigation.
 	// +required
 	Generation int64 `json:"generation"`
 

@@ -11,7 +11,7 @@ const (
 )
 
 // MitigationPhase says how far a Mitigation has come.
-// +kubebuilder:validation:Enum=Pending;WaitingForGit;Applying;Verifying;Undoing;Completed;Undone;Expired;Stale;Refused;Previewed
+// +kubebuilder:validation:Enum=Pending;WaitingForGit;Applying;Verifying;Undoing;Completed;Undone;Expired;Stale;Refused;Previewed;Deleted
 type MitigationPhase string
 
 // The phases.
@@ -38,6 +38,8 @@ const (
 	PhaseRefused MitigationPhase = "Refused"
 	// PhasePreviewed is the end of a dry run.
 	PhasePreviewed MitigationPhase = "Previewed"
+	// PhaseDeleted has removed what it added. The object stays only while it keeps a sync paused.
+	PhaseDeleted MitigationPhase = "Deleted"
 )
 
 // Active reports that the target is being changed or measured, so that no other action may begin on it.
@@ -236,6 +238,10 @@ type Measurement struct {
 	// readyPods counts the pods that were ready at the end.
 	// +optional
 	ReadyPods int32 `json:"readyPods,omitempty"`
+
+	// crashes counts the engines that ended in the window, or in the ten minutes before it.
+	// +optional
+	Crashes int32 `json:"crashes,omitempty"`
 }
 
 // Figures are decimal numbers, as an investigation's signals of the same names. Rates are per second, and times in seconds. Unset is unknown.

@@ -12,6 +12,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/analysis"
+	"whyslow.dev/whyslow/internal/mitigation"
 )
 
 const budgetPeriod = 24 * time.Hour
@@ -29,6 +30,10 @@ func Choose(inv *v1alpha1.LatencyInvestigation, approved []v1alpha1.ActionType) 
 		if m != nil && proposal.Confidence == v1alpha1.ConfidenceHigh && slices.Contains(approved, proposal.Action.Type()) {
 			// One name for every run of this spec: the API server then refuses a second Mitigation.
 			m.Name = AdvanceName(inv)
+			if isolate := m.Spec.Action.Isolate; isolate != nil {
+				// The spec is signed before the API server fills in this default.
+				isolate.KeepFor = &metav1.Duration{Duration: mitigation.Lifetime(m.Spec.Action)}
+			}
 			return m, nil
 		}
 	}

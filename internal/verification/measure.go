@@ -40,6 +40,7 @@ func Measure(m *v1alpha1.Mitigation, ev *evidence.Evidence, from, to time.Time) 
 	measured := &v1alpha1.Measurement{
 		Figures: figuresOf(s.Signals, func(s v1alpha1.Signal) string { return s.Window }),
 		Window:  s.Window, Verdict: s.Verdict, Summary: s.Summary, Objectives: s.Objectives, ReadyPods: readyPods(ev),
+		Crashes: crashes(ev, from.Add(-longestBackOff), to),
 	}
 	if goodput := number(measured.CompletedRate).Times(goodShare(ev, result.Diagnosis)); goodput.Known {
 		measured.Goodput = strconv.FormatFloat(goodput.V, 'f', 2, 64)
@@ -97,6 +98,20 @@ func readyPods(ev *evidence.Evidence) (count int32) {
 	for _, pod := range ev.Replicas {
 		if pod.State == evidence.PodReady {
 			count++
+		}
+	}
+	return count
+}
+
+// longestBackOff is how long a pod that keeps crashing can go without a crash: the kubelet's pause, and loading the model.
+const longestBackOff = 10 * time.Minute
+
+func crashes(ev *evidence.Evidence, from, to time.Time) (count int32) {
+	for _, pod := range ev.Replicas {
+		for _, end := range pod.Terminations {
+			if end.ExitCode != 0 && end.At.After(from) && !end.At.After(to) {
+				count++
+			}
 		}
 	}
 	return count

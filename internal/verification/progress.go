@@ -95,21 +95,18 @@ func rollingOut(v v1alpha1.Verification, ev *evidence.Evidence, applied time.Tim
 	return v
 }
 
-// crashing returns a pod that the action brought, and that keeps crashing where no older pod has crashed.
-func crashing(m *v1alpha1.Mitigation, ev *evidence.Evidence) (found *evidence.Replica) {
-	began := m.Status.AppliedAt.Time
-	if m.Status.Intent != nil && m.Status.Intent.Time.Before(m.Status.AppliedAt) {
-		began = m.Status.Intent.Time.Time
+// crashing returns a pod that the action brought and that keeps crashing, unless the old ones crashed too.
+func crashing(m *v1alpha1.Mitigation, ev *evidence.Evidence) *evidence.Replica {
+	before := m.Status.Verification.Before
+	if before == nil || before.Window == nil || before.Crashes > 0 {
+		return nil
 	}
 	for i, pod := range ev.Replicas {
-		switch {
-		case pod.Created.Before(began) && pod.Restarts > 0:
-			return nil
-		case pod.Restarts >= crashLoop:
-			found = &ev.Replicas[i]
+		if pod.Restarts >= crashLoop && !pod.Created.Before(before.Window.End.Time) {
+			return &ev.Replicas[i]
 		}
 	}
-	return found
+	return nil
 }
 
 // draining reports that there was a backlog at since, and that it is shorter now.

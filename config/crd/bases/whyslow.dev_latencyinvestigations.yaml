@@ -332,9 +332,8 @@ spec:
                   where there are none, or mitigations are not enabled.
                 properties:
                   generation:
-                    description: generation is that of the investigation's spec. A
-                      generation leads to at most one Mitigation, however often it
-                      is run.
+                    description: generation is that of the investigation's spec. Only
+                      the first run of a generation can lead to a Mitigation.
                     format: int64
                     type: integer
                   message:

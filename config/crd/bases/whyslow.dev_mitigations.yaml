@@ -770,6 +770,7 @@ spec:
                 - Stale
                 - Refused
                 - Previewed
+                - Deleted
                 type: string
               plannedWrites:
                 description: 'plannedWrites are writes that whyslow has not made:
@@ -892,6 +893,11 @@ spec:
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
+                      crashes:
+                        description: crashes counts the engines that ended in the
+                          window, or in the ten minutes before it.
+                        format: int32
+                        type: integer
                       failedShare:
                         description: failedShare is the share of the requests that
                           failed or never finished.
@@ -1044,6 +1050,11 @@ spec:
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
+                      crashes:
+                        description: crashes counts the engines that ended in the
+                          window, or in the ten minutes before it.
+                        format: int32
+                        type: integer
                       failedShare:
                         description: failedShare is the share of the requests that
                           failed or never finished.

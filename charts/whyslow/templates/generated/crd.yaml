@@ -337,9 +337,8 @@ spec:
                   where there are none, or mitigations are not enabled.
                 properties:
                   generation:
-                    description: generation is that of the investigation's spec. A
-                      generation leads to at most one Mitigation, however often it
-                      is run.
+                    description: generation is that of the investigation's spec. Only
+                      the first run of a generation can lead to a Mitigation.
                     format: int64
                     type: integer
                   message:
@@ -4289,6 +4288,7 @@ spec:
                 - Stale
                 - Refused
                 - Previewed
+                - Deleted
                 type: string
               plannedWrites:
                 description: 'plannedWrites are writes that whyslow has not made:
@@ -4411,6 +4411,11 @@ spec:
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
+                      crashes:
+                        description: crashes counts the engines that ended in the
+                          window, or in the ten minutes before it.
+                        format: int32
+                        type: integer
                       failedShare:
                         description: failedShare is the share of the requests that
                           failed or never finished.
@@ -4563,6 +4568,11 @@ spec:
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
+                      crashes:
+                        description: crashes counts the engines that ended in the
+                          window, or in the ten minutes before it.
+                        format: int32
+                        type: integer
                       failedShare:
                         description: failedShare is the share of the requests that
                           failed or never finished.
