@@ -18,6 +18,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/experiment"
+	"whyslow.dev/whyslow/internal/notify"
 )
 
 // experimentPoll is how often a running experiment is looked at. Watching would mean caching every Job and pod.
@@ -27,8 +28,8 @@ const experimentPoll = 2 * time.Second
 type ExperimentReconciler struct {
 	Runner *experiment.Runner
 	Events events.EventRecorder
-	// Concluded, unless nil, is told of each verdict once.
-	Concluded func(*v1alpha1.LatencyExperiment)
+	// Notifier may be nil.
+	Notifier *notify.Sender
 }
 
 // SetupWithManager starts the reconciler with the manager.
@@ -73,8 +74,11 @@ func (r *ExperimentReconciler) Reconcile(ctx context.Context, request ctrl.Reque
 	if stored && (status.ConcludedAt != nil || status.Interruptions > before.Status.Interruptions) {
 		r.Events.Eventf(exp, nil, corev1.EventTypeNormal, reason, "Experiment", "%s", shorten(message, maxNoteBytes))
 	}
-	if stored && status.ConcludedAt != nil && r.Concluded != nil {
-		r.Concluded(exp)
+	if stored && status.ConcludedAt != nil {
+		r.Notifier.Send(notify.Message{
+			Kind: "LatencyExperiment", Namespace: exp.Namespace, Name: exp.Name, Target: exp.Spec.TargetRef.Kind + "/" + exp.Spec.TargetRef.Name,
+			Result: string(status.Verdict), Summary: status.Summary,
+		})
 	}
 	return ctrl.Result{RequeueAfter: experimentPoll}, nil
 }

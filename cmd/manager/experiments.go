@@ -46,7 +46,7 @@ func (o *operator) setUpExperiments(ctx context.Context) error {
 	}
 	o.webhooks.Register(approval.Path("experiments"), stamps.Webhook())
 	return (&controllers.ExperimentReconciler{
-		Runner: &experiment.Runner{Client: o.direct, Stamps: stamps, Image: image}, Events: m.GetEventRecorder("whyslow"),
+		Runner: &experiment.Runner{Client: o.direct, Stamps: stamps, Image: image}, Events: m.GetEventRecorder("whyslow"), Notifier: o.notifier,
 	}).SetupWithManager(m)
 }
 

@@ -21,7 +21,7 @@ type Result struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
 	Summary string `json:"summary"`
-	// Capacity is the highest rate that held. It is 0 where none did.
+	// Capacity is the highest rate that held, and no more than the server completed when its queue grew. It is 0 where none held.
 	Capacity float64 `json:"capacity"`
 	// Limit says what went wrong at the next higher rate. Where it is empty, Capacity is only a lower bound.
 	Limit string `json:"limit,omitempty"`
@@ -57,6 +57,10 @@ func Conclude(runs []replay.Summary, today, forRate float64) Result {
 	}
 	if held != nil {
 		r.Capacity = held.OfferedRate
+		// A slight overload hides in the noise of a short run. What a saturated server completes shows it.
+		if failed != nil && failed.QueueGrew && failed.CompletedRate > 0 {
+			r.Capacity = min(r.Capacity, failed.CompletedRate)
+		}
 		r.Replicas = int(math.Ceil(forRate / r.Capacity))
 	}
 	r.Headroom = r.Capacity/today - 1
@@ -66,7 +70,7 @@ func Conclude(runs []replay.Summary, today, forRate float64) Result {
 	for _, run := range slices.SortedFunc(slices.Values(runs), func(a, b replay.Summary) int { return cmp.Compare(a.Speed, b.Speed) }) {
 		r.Curve = append(r.Curve, Point{Rate: run.OfferedRate, Goodput: run.Goodput, Latency: run.Latency, Engine: run.Engine, Shortfall: shortfall(run)})
 		if delay := run.Latency[v1alpha1.MetricE2E][replay.Mean]; held != nil && run.Speed <= held.Speed && run.OfferedRate > mostPower*delay {
-			r.Knee, mostPower = run.OfferedRate, run.OfferedRate/delay
+			r.Knee, mostPower = min(run.OfferedRate, r.Capacity), run.OfferedRate/delay
 		}
 		if run.Invalid != "" {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("The search stopped at %.3g/s: %s.", run.OfferedRate, run.Invalid))

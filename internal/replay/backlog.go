@@ -15,7 +15,9 @@ type backlog struct {
 	middle, last time.Duration
 	requests     int
 	atEnd        int
-	lastEnd      time.Duration
+	// completed counts the requests that did so in those two thirds.
+	completed int
+	lastEnd   time.Duration
 }
 
 func (b *backlog) add(r Result) {
@@ -26,8 +28,12 @@ func (b *backlog) add(r Result) {
 	b.lastEnd = max(b.lastEnd, end)
 	if end > b.length {
 		b.atEnd++
+	} else if end > third && r.Outcome == Completed {
+		b.completed++
 	}
 }
+
+func (b *backlog) completedRate() float64 { return float64(b.completed) / (b.length.Seconds() * 2 / 3) }
 
 // grew reports whether more requests were open in the last third than in the middle one, beyond what chance gives:
 // under random arrivals the number open varies by about its square root.

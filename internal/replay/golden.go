@@ -69,7 +69,7 @@ func (c *goldenCase) compile() (err error) {
 	if c.Schema == nil {
 		return nil
 	}
-	const location = "golden:schema"
+	const location = "golden:///schema"
 	compiler := jsonschema.NewCompiler()
 	// With no loader, a $ref can reach neither a file nor the network.
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})

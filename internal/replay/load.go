@@ -55,10 +55,10 @@ func (l Load) Rate() float64 {
 	return rate
 }
 
-// traceLength gives the last request a mean gap of its own, and a trace of simultaneous requests one second.
+// traceLength gives the last request a mean gap of its own, and any trace a second.
 func traceLength(trace []Request) time.Duration {
 	last := trace[len(trace)-1].Due
-	return cmp.Or(last+last/time.Duration(max(1, len(trace)-1)), time.Second)
+	return max(last+last/time.Duration(max(1, len(trace)-1)), last+time.Millisecond, time.Second)
 }
 
 // Schedule plans the load at speed times its rate. Equal loads give equal schedules.

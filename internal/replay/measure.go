@@ -129,7 +129,7 @@ func (l *ledger) add(r Result) {
 }
 
 func (l *ledger) describe(s *Summary, schedule Schedule) {
-	s.Backlog, s.QueueGrew = l.backlog.atEnd, l.backlog.grew()
+	s.Backlog, s.QueueGrew, s.CompletedRate = l.backlog.atEnd, l.backlog.grew(), rounded(l.backlog.completedRate())
 	over := schedule.Duration
 	if s.QueueGrew {
 		// The server needed the extra time, and could not keep up the offered rate.

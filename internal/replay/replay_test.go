@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"reflect"
 	"slices"
@@ -15,9 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"k8s.io/utils/clock"
-
-	"whyslow.dev/whyslow/hack/simvllm/server"
+	"whyslow.dev/whyslow/hack/simvllm/simtest"
 )
 
 func TestAWorkloadIsSeededAndHasItsMeans(t *testing.T) {
@@ -42,44 +39,14 @@ func TestAWorkloadIsSeededAndHasItsMeans(t *testing.T) {
 	}
 }
 
-// pipes is a listener in memory, which lets HTTP run in virtual time.
-type pipes chan net.Conn
-
-func (p pipes) Accept() (net.Conn, error) {
-	if conn, ok := <-p; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-func (p pipes) Close() error   { close(p); return nil }
-func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
-
 func serve(t *testing.T, handler http.Handler) Endpoint {
 	t.Helper()
-	listener, web := make(pipes), &http.Server{Handler: handler}
-	go func() { _ = web.Serve(listener) }()
-	t.Cleanup(func() { _ = web.Close() })
-	return Endpoint{URL: "http://engine.test/v1/", Client: &http.Client{Transport: &http.Transport{
-		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			ours, theirs := net.Pipe()
-			listener <- theirs
-			return ours, nil
-		},
-	}}}
+	return Endpoint{URL: "http://engine.test/v1/", Client: simtest.Serve(t, handler)}
 }
 
 func simulate(t *testing.T, commandLine string) Endpoint {
 	t.Helper()
-	options, err := server.ParseOptions(strings.Fields(commandLine), func(string) string { return "" })
-	if err != nil {
-		t.Fatal(err)
-	}
-	s, err := server.New(options, clock.RealClock{}, io.Discard)
-	if err != nil {
-		t.Fatal(err)
-	}
-	go func() { _ = s.Run(t.Context()) }()
-	return serve(t, s.Handler())
+	return serve(t, simtest.Engine(t, commandLine))
 }
 
 func run(ctx context.Context, t *testing.T, endpoint Endpoint, requests ...Request) (results []Result) {

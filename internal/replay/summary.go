@@ -59,6 +59,8 @@ type Summary struct {
 	Speed float64 `json:"speed,omitempty"`
 	// AchievedRate is the rate at which requests really left the generator.
 	AchievedRate float64 `json:"achievedRate,omitempty"`
+	// CompletedRate is the rate at which requests completed in the last two thirds of the schedule.
+	CompletedRate float64 `json:"completedRate,omitempty"`
 	// Lateness is the generator's own delay in sending.
 	Lateness Stats `json:"lateness,omitempty"`
 	// Invalid says why the run must not be judged.
