@@ -14,6 +14,12 @@ type stall struct {
 	held float64
 }
 
+// signsOfLife move whenever the scheduler runs. A long prefill yields no token either, nor does an engine whose
+// requests all give up before their first, but there the cache use, the queue or the look-ups move.
+var signsOfLife = []evidence.Signal{
+	evidence.GeneratedTokens, evidence.PromptTokens, evidence.PrefixQueries, evidence.KVUsage, evidence.Running, evidence.Waiting,
+}
+
 // stalls returns the latest stall of each engine that reaches into the view.
 func (v view) stalls() []stall {
 	if v.g.ev.Undated || v.g.fromLogs {
@@ -38,10 +44,8 @@ func (v view) lastStall(e *engine) (found stall, ok bool) {
 			continue
 		}
 		held := func(i int) float64 { return at(evidence.Running, i) + at(evidence.Waiting, i) }
-		// A long prefill yields no token either, but its cache use grows.
 		frozen := func(i int) bool {
-			return tokens.V[i] == tokens.V[end] && held(i) > 0 &&
-				at(evidence.KVUsage, i) == at(evidence.KVUsage, end) && at(evidence.PromptTokens, i) == at(evidence.PromptTokens, end)
+			return held(i) > 0 && !slices.ContainsFunc(signsOfLife, func(signal evidence.Signal) bool { return at(signal, i) != at(signal, end) })
 		}
 		start := end
 		for start > 0 && frozen(end) && frozen(start-1) {

@@ -41,9 +41,8 @@ func assessAdmissionLimit(c *incident) (*Finding, string) {
 		f.doubt(Low, "the KV cache is full too, so a higher cap would bring preemptions")
 	}
 	if len(f.Changes) > 0 {
-		if !c.arrivals.rose(largeShift) {
-			f.explains = append(f.explains, Overload)
-		} else if c.before.peak(evidence.Running).Below(limit.V) && !c.before.sinceStart {
+		f.explains = append(f.explains, Overload)
+		if c.arrivals.rose(largeShift) && c.before.peak(evidence.Running).Below(limit.V) && !c.before.sinceStart {
 			f.doubt(Medium, "traffic grew too, and the earlier traffic would have fitted under the new cap")
 		}
 		return f, ""

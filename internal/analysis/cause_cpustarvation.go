@@ -37,9 +37,6 @@ func assessCPUStarvation(c *incident) (*Finding, string) {
 	if gpuWaits {
 		f.For = append(f.For, Observation{"the GPU is busy " + busy.text(percent) + " of the time, though requests are running", c.g.gaugeQuery(evidence.GPUUtilization)})
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
-	}
 	if len(starved) == 0 {
 		return cpuStarvationUnmeasured(c, f, gpuWaits)
 	}

@@ -40,9 +40,6 @@ func assessEngineRegression(c *incident) (*Finding, string) {
 		For:      []Observation{c.sameWorkSlower(slowed), c.meanSeen("the gap between tokens is", evidence.ITL), c.arrivalsHeld(), c.lengthsHeld()},
 		explains: slices.Concat([]Cause{SlowReplica}, congestion),
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
-	}
 	if len(guilty) == 0 {
 		f.Summary += " since the pods were replaced"
 		f.doubt(Medium, "the workload's revisions were not seen, so what changed is unknown")

@@ -18,7 +18,7 @@ var engineStall = rule{EngineStall, Guide{
 }, assessEngineStall}
 
 // afterBreakdown is what follows when a replica stops serving.
-var afterBreakdown = slices.Concat([]Cause{ReplicaLoss, HotReplica, RetryStorm, Overload, TrafficBurst, UpstreamDelay}, congestion)
+var afterBreakdown = slices.Concat([]Cause{ReplicaLoss, HotReplica, RetryStorm, TrafficBurst, UpstreamDelay}, congestion)
 
 func assessEngineStall(c *incident) (*Finding, string) {
 	f := &Finding{Confidence: High, impact: breakdownImpact, explains: slices.Concat([]Cause{ProbeFailure, EngineCrash, SlowReplica}, afterBreakdown)}

@@ -65,7 +65,7 @@ func (c *incident) addGPUFault(f *Finding, pod *evidence.Replica, seen Observati
 	if f == nil {
 		f = &Finding{
 			Confidence: High, impact: 2 * breakdownImpact, MaxSaving: c.engineSaving(),
-			explains: slices.Concat([]Cause{EngineCrash, EngineStall, ReplicaLoss, SlowReplica, NoisyNeighbor, RetryStorm, Overload, HotReplica}, congestion),
+			explains: slices.Concat([]Cause{EngineCrash, EngineStall, ReplicaLoss, SlowReplica, NoisyNeighbor, RetryStorm, HotReplica}, congestion),
 		}
 		switch {
 		case !broke && !slow:

@@ -51,9 +51,6 @@ func assessHotReplica(c *incident) (*Finding, string) {
 		},
 		explains: congestion,
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if f.weak = usualSkew.Known && factor.V < hotShare*usualSkew.V; f.weak {
 		f.doubt(Medium, fmt.Sprintf("it got %s their share in the baseline too", times(usualSkew)))
 	}

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"whyslow.dev/whyslow/internal/evidence"
 )
@@ -31,16 +32,13 @@ func assessKVCachePressure(c *incident) (*Finding, string) {
 		Confidence: High, impact: size.before.Over(size.now).Or(1), MaxSaving: c.engineSaving(),
 		Summary:  "the KV cache is full, so requests wait or are preempted and recomputed",
 		For:      []Observation{c.cacheSeen(), c.queueSeen(), c.arrivalsHeld()},
-		explains: []Cause{AdmissionLimit, DecodePressure, PrefillInterference},
+		explains: congestion,
 	}
 	if preemptions.AtLeast(1) {
 		f.For = append(f.For, Observation{whole(preemptions.V) + " preemptions", summedQuery(c.g.rateQuery(evidence.Preemptions))})
 	}
 	if c.now.prefixHitsDistorted() {
-		f.explains = append(f.explains, PrefixCacheLoss)
-	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
+		f.explains = slices.Concat(f.explains, []Cause{PrefixCacheLoss})
 	}
 	shrank := size.ratio().Below(1 / slower)
 	if shrank || !size.ratio().Known {
@@ -58,7 +56,7 @@ func assessKVCachePressure(c *incident) (*Finding, string) {
 		f.Summary = "contexts outgrew the KV cache at the same request rate, so requests wait or are preempted"
 		f.For = append(f.For, Observation{fmt.Sprintf("prompts are %s and answers %s tokens", c.prompts.text(number), c.outputs.text(number)), c.g.meanQuery(evidence.PromptLength)})
 		f.impact = c.prompts.ratio().V * c.outputs.ratio().V
-		f.explains = append(f.explains, LongPrompts, LongOutputs)
+		f.explains = slices.Concat(f.explains, []Cause{LongPrompts, LongOutputs})
 	default:
 		f.weak, f.impact, f.explains = true, demandShift, []Cause{AdmissionLimit, DecodePressure, PrefillInterference}
 		if f.Changes = c.blame(raised(evidence.LeverSequences), raised(evidence.LeverContextLimit)); len(f.Changes) == 0 {

@@ -41,9 +41,6 @@ func assessKVTransferSlow(c *incident) (*Finding, string) {
 	if failed := c.now.total(counted(evidence.KVTransferErrors)); failed.AtLeast(1) {
 		f.For = append(f.For, Observation{whole(failed.V) + " transfers failed", summedQuery(c.g.rateQuery(evidence.KVTransferErrors))})
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
-	}
 	if !c.compared {
 		f.doubt(Medium, "there is no earlier time to show that transfers were faster")
 	}

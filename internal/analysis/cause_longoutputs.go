@@ -32,9 +32,6 @@ func assessLongOutputs(c *incident) (*Finding, string) {
 	if cut := c.shiftOf(view.cutOffShare); cut.now.Above(cut.before.Or(0) + failureShare) {
 		f.For = append(f.For, Observation{"answers cut off at their length limit: " + cut.text(percent), c.g.shareQuery(evidence.FinishedAtLimit, evidence.Finished)})
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if c.contextsGrew() {
 		f.explains = nil
 	}

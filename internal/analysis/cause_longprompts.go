@@ -41,9 +41,6 @@ func assessLongPrompts(c *incident) (*Finding, string) {
 		}
 	}
 	f.weak = f.impact < noticeableRise
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if c.shiftOf(meanOf(evidence.PrefillTime)).ratio().Below(slower) && !c.now.cacheBound() {
 		f.doubt(Low, "prefill takes no longer than before")
 	}

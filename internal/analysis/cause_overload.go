@@ -41,11 +41,11 @@ func assessOverload(c *incident) (*Finding, string) {
 		f.doubt(Low, "no rise in arrivals was measured, but requests that give up in the queue are not counted; gateway metrics would tell")
 	}
 	// A service near its capacity is tipped over by little, so a small rise is the answer if nothing else moved.
-	f.weak = !c.arrivals.rose(largeShift)
+	f.weak = !c.arrivals.rose(largeShift) || c.retriesSustainIt()
 	if c.now.failureShare().AtLeast(failureShare) && !c.now.retryShare().Known {
 		f.doubt(Medium, "many requests are abandoned, and the extra traffic may be their retries; the gateway's retry counter would tell")
 	}
-	if c.now.seconds() <= longestBurst.Seconds() && c.recovered() {
+	if c.now.seconds() <= longestBurst.Seconds() && (c.recovered() || c.arrivalsLately().ratio().Below(demandShift)) {
 		f.doubt(Medium, "it did not last, and may have been a burst")
 	}
 	c.doubtBaseline(f)

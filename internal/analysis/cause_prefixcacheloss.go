@@ -45,9 +45,6 @@ func assessPrefixCacheLoss(c *incident) (*Finding, string) {
 		},
 		explains: congestion,
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if len(switchedOff) == 0 && c.now.cacheBound() && (c.demandGrew() || c.shiftOf(view.cacheSize).ratio().Below(1/slower)) {
 		f.weak, f.explains = true, nil
 		f.doubt(Medium, "a full cache evicts prefixes, so the lost hits may be a consequence")

@@ -39,9 +39,6 @@ func assessReplicaLoss(c *incident) (*Finding, string) {
 		For:      []Observation{{"replicas that serve: " + replicas.text(number), c.g.gaugeQuery(evidence.Running)}, {Text: why}, c.arrivalsHeld()},
 		explains: congestion,
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if each := c.arrivals.ratio().Over(replicas.ratio()); each.Below(demandShift) {
 		f.doubt(Low, "traffic fell as well, so each replica has about as much as before")
 	}

@@ -33,10 +33,7 @@ func assessRetryStorm(c *incident) (*Finding, string) {
 		},
 		explains: append([]Cause{TrafficBurst, PrefixCacheLoss}, congestion...),
 	}
-	// If what clients send by now would fit, the retries alone sustain the trouble, whatever started it.
-	lately := c.window.during(span{(c.now.from + c.window.to) / 2, c.window.to})
-	if !compare(c.before, lately, view.offered).rose(largeShift) {
-		f.explains = append(f.explains, Overload)
+	if c.retriesSustainIt() {
 		f.impact = max(f.impact, c.arrivals.ratio().Or(1))
 	}
 	if !c.now.queued() {
@@ -44,6 +41,16 @@ func assessRetryStorm(c *incident) (*Finding, string) {
 		f.doubt(Medium, "the engines have no queue, so the retries may only be a sign of failures")
 	}
 	return f, ""
+}
+
+// retriesSustainIt reports that what clients send by now would fit, so the retries alone keep the trouble going, whatever began it.
+func (c *incident) retriesSustainIt() bool {
+	return c.now.retryShare().AtLeast(retryStormShare) && !c.arrivalsLately().rose(largeShift)
+}
+
+// arrivalsLately compares the later half of the trouble with the baseline.
+func (c *incident) arrivalsLately() shift {
+	return compare(c.before, c.window.during(span{(c.now.from + c.window.to) / 2, c.window.to}), view.offered)
 }
 
 func (c *incident) timeoutsSeen() Observation {

@@ -25,9 +25,6 @@ func assessSlowReplica(c *incident) (*Finding, string) {
 		explains: congestion,
 	}
 	f.Summary = fmt.Sprintf("the same work takes %s as long on %s, and nothing says why", times(worstSlowdown(slowed)), listed(f.Pods))
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append([]Cause{Overload}, congestion...)
-	}
 	if slices.ContainsFunc(slowed, func(s speed) bool { return len(s.pod.GPUs) == 0 }) {
 		f.doubt(Medium, "without GPU metrics, throttling, a bad link and a neighbour look alike")
 	}

@@ -34,9 +34,6 @@ func assessSpeculationWaste(c *incident) (*Finding, string) {
 		},
 		explains: slices.Concat([]Cause{SlowReplica, EngineRegression}, congestion),
 	}
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
-	}
 	switch {
 	case !c.slowStreaming() && !c.missed(E2E) && !perToken.rose(perceptibleRise):
 		f.doubt(Low, "tokens are not slow")

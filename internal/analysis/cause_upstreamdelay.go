@@ -47,6 +47,10 @@ func assessUpstreamDelay(c *incident) (*Finding, string) {
 		f.weak = true
 		f.doubt(Medium, "the engine has a queue as well, and the gateway may hold requests back because it is full")
 	}
+	if inside := c.shiftOf(meanOf(evidence.E2E)); inside.rose(perceptibleRise) && added.Over(inside.now).Below(0.5) {
+		f.weak = true
+		f.doubt(Medium, "the engine slowed as well, and means that are scraped at different times drift apart while latency climbs")
+	}
 	if c.now.failureShare().AtLeast(failureShare) {
 		f.weak = f.weak || c.now.queued()
 		f.doubt(Medium, "many requests fail, so the gateway's mean and the engine's may cover different requests")

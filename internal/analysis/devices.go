@@ -43,9 +43,7 @@ func (c *incident) deviceFinding(signs []deviceSign, what string) *Finding {
 	f.Summary = fmt.Sprintf("the GPU of %s %s", listed(f.Pods), what)
 	f.For = append(slow[0].seen, c.sameWorkSlower(speeds), c.siblingsSeen(speeds))
 	f.impact = max(worstSlowdown(speeds).Or(1), largeShift)
-	if !c.arrivals.rose(largeShift) {
-		f.explains = append(f.explains, Overload)
-	} else if !worstSlowdown(speeds).AtLeast(perceptibleRise) {
+	if c.arrivals.rose(largeShift) && !worstSlowdown(speeds).AtLeast(perceptibleRise) {
 		f.weak = true
 		f.doubt(Medium, "traffic grew too, and its steps are hardly slower than their work accounts for")
 	}

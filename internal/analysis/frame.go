@@ -48,6 +48,11 @@ func chooseFrame(g *group, q Question) frame {
 	if f.onset == 0 && f.episode.rose(perceptibleRise) && window.to-f.episode.to <= staleScrapes*g.interval {
 		// Too small to raise an alarm by itself, but the best account of where trouble began, should there be any.
 		f.onset = f.episode.onset
+		// The calm before it must not dilute an objective that is being missed now.
+		recent := g.over(span{max(window.from, f.onset), window.to})
+		if q.Window.Start.IsZero() && recent.seconds() >= lastingFailures.Seconds() && slices.ContainsFunc(recent.judgeObjectives(q.Objectives), isMissed) {
+			f.window = recent
+		}
 	}
 	if given.empty() {
 		f.baseline = f.steadyBaseline(g, searched.from)

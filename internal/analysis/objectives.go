@@ -19,6 +19,8 @@ func observationsNeeded(quantile float64) float64 {
 	return max(minRequests, math.Round(3/(1-quantile)))
 }
 
+func isMissed(r ObjectiveResult) bool { return r.Outcome == Missed }
+
 func (v view) judgeObjectives(objectives []Objective) []ObjectiveResult {
 	var results []ObjectiveResult
 	for i, o := range objectives {

@@ -37,7 +37,7 @@ func Causes() []Cause {
 }
 
 // congestion is what any loss of capacity or speed, or any rise in demand, ends in.
-var congestion = []Cause{AdmissionLimit, KVCachePressure, DecodePressure, PrefillInterference}
+var congestion = []Cause{Overload, AdmissionLimit, KVCachePressure, DecodePressure, PrefillInterference}
 
 // breakdownImpact ranks a cause that stops requests above any that slows them.
 const breakdownImpact = 1000
@@ -101,11 +101,15 @@ var causalOrder = []Cause{
 	DecodePressure, KVCachePressure, AdmissionLimit, PrefixCacheLoss,
 }
 
-// foldConsequences moves a finding under the one that explains it. One that rests on a guilty change of its own always stands.
+// foldConsequences moves a finding under the one that explains it. One that rests on a guilty change of its own
+// always stands, and so does a large rise in arrivals: no fault of the service brings more clients.
 func foldConsequences(findings []Finding) []Finding {
 	effects := map[Cause][]Finding{}
 	for i := len(findings) - 1; i >= 0; i-- {
 		effect := findings[i]
+		if effect.Cause == Overload && !effect.weak {
+			continue
+		}
 		j := slices.IndexFunc(findings, func(f Finding) bool {
 			ownChange := len(effect.Changes) > 0 && !effect.weak && !slices.Contains(f.Changes, effect.Changes[0])
 			return f.Cause != effect.Cause && slices.Contains(f.explains, effect.Cause) && f.standing() <= effect.standing() && !ownChange

@@ -101,6 +101,8 @@ const (
 	largeShift = 1.6
 	// longestBurst is about the time that scaling out takes. What lasts longer is an overload.
 	longestBurst = 3 * time.Minute
+	// largeBurst is more than the peaks of ordinary traffic, which reach twice its mean.
+	largeBurst = 3
 	// draining is the share of its peak below which a backlog is clearly shrinking.
 	draining = 0.75
 	// retryStormShare is the share of attempts that are retries in a storm. Retry budgets commonly allow a fifth.

@@ -71,7 +71,7 @@ func (c *incident) whyDegraded(findings []Finding) string {
 }
 
 func (c *incident) missedHeadline() string {
-	r := c.objectives[slices.IndexFunc(c.objectives, func(r ObjectiveResult) bool { return r.Outcome == Missed })]
+	r := c.objectives[slices.IndexFunc(c.objectives, isMissed)]
 	if r.Metric == ErrorRate {
 		return fmt.Sprintf("%s: %s of them (objective %s).", headlines[r.Metric], r.Observed, percent(evidence.Of(r.Max)))
 	}

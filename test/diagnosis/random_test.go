@@ -3,9 +3,12 @@ package diagnosis
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/simvllm/engine"
 	"whyslow.dev/whyslow/hack/simvllm/fleet"
 	"whyslow.dev/whyslow/internal/evidence"
@@ -102,9 +105,16 @@ var faults = map[string]func(*service){
 	"EngineStall": func(s *service) { s.pod, s.action = fleet.PodName(1, 1), func(f *fleet.Fleet) { f.Hang(1) } },
 }
 
-func randomIncident(seed uint64, cause string) incident {
+func randomIncident(seed uint64, causes ...string) incident {
+	cause := causes[0]
 	s := newService(seed, cause)
-	faults[cause](s)
+	for _, each := range causes {
+		earlier := s.during
+		s.during = func(*fleet.Traffic, time.Duration) {}
+		faults[each](s)
+		own := s.during
+		s.during = func(t *fleet.Traffic, since time.Duration) { earlier(t, since); own(t, since) }
+	}
 	if s.action == nil && s.pod == "" && seed%3 == 0 {
 		s.rollout("", func(*engine.Config) {}, newImage)
 	}
@@ -125,10 +135,10 @@ func randomIncident(seed uint64, cause string) incident {
 	if s.action != nil {
 		scenario.Events = []fleet.Event{{At: s.onset, Do: s.action}}
 	}
-	in := incident{id: fmt.Sprint("seed ", seed), Kind: cause, Cause: cause, Pod: s.pod, Change: s.change, Onset: start.Add(s.onset), ev: scenario.Run()}
+	in := incident{id: fmt.Sprint("seed ", seed), Kind: strings.Join(causes, "+"), Cause: cause, AlsoAccepted: slices.Clone(causes[1:]), Pod: s.pod, Change: s.change, Onset: start.Add(s.onset), ev: scenario.Run()}
 	in.ev.Revisions[0].At = start.Add(-48 * time.Hour)
 	if cause == "Overload" && !in.ev.Replicas[len(in.ev.Replicas)-1].Engines[0].Series[evidence.Waiting].Last().Above(float64(s.config.MaxSequences)) {
-		in.AlsoAccepted = []string{"DecodePressure"} // With no lasting queue, that is what more traffic is called.
+		in.AlsoAccepted = append(in.AlsoAccepted, "DecodePressure") // With no lasting queue, that is what more traffic is called.
 	}
 	return in
 }
@@ -147,4 +157,28 @@ func TestRandomIncidents(t *testing.T) {
 	s.require(t, 92, "pods", "change", "one cause")
 	s.require(t, 90, "onset")
 	s.require(t, 100, "no wrong High")
+}
+
+// TestRandomPairsOfFaults pairs each change of demand with each loss of capacity or speed.
+func TestRandomPairsOfFaults(t *testing.T) {
+	const perPair = 10
+	var all []incident
+	for _, demand := range []string{"Overload", "LongPrompts", "LongOutputs", "PrefixCacheLoss"} {
+		for _, supply := range []string{"ReplicaLoss", "AdmissionLimit", "EngineRegression", "SlowReplica", "EngineStall"} {
+			for seed := range uint64(perPair) {
+				all = append(all, randomIncident(seed, demand, supply))
+			}
+		}
+	}
+	s := score(all, true)
+	for _, in := range all {
+		status := judge(v1alpha1.LatencyInvestigationSpec{}, in.ev).Status
+		named := func(cause string) bool {
+			return slices.ContainsFunc(status.Findings, func(f v1alpha1.Finding) bool { return f.Cause == cause })
+		}
+		s.check("both", named(in.AlsoAccepted[0]) && (named(in.Cause) || len(in.AlsoAccepted) > 1 && named(in.AlsoAccepted[1])), in, status)
+	}
+	s.require(t, 100, "cause", "one cause", "no wrong High")
+	// Timeouts or a stall can hide the second fault.
+	s.require(t, 90, "both")
 }

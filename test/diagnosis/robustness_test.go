@@ -217,3 +217,39 @@ func TestNoCredentialReachesTheStatus(t *testing.T) {
 		}
 	}
 }
+
+// until leaves what was known at a time.
+func until(in *incident, end time.Time) {
+	keepSamples(in.ev, func(_ string, _ int, t int64) bool { return t <= end.UnixMilli() })
+	in.ev.Now, in.spec.Window, in.spec.Baseline = end, nil, nil
+}
+
+func TestTheCalmBeforeEachIncidentRaisesNoAlarm(t *testing.T) {
+	all := varied(t, func(in *incident) {
+		if in.Cause != "" {
+			// The objects tell of a later time.
+			until(in, in.Onset.Add(-10*time.Second))
+			for i := range in.ev.Replicas {
+				sourceRemovals["objects"](&in.ev.Replicas[i], in.ev)
+				sourceRemovals["logs"](&in.ev.Replicas[i], in.ev)
+			}
+			in.Cause = ""
+		}
+	})
+	score(all, true).require(t, 100, "no alarm")
+}
+
+func TestAnEarlyLookIsNeverConfidentlyWrong(t *testing.T) {
+	for _, after := range []time.Duration{2 * time.Minute, 3 * time.Minute} {
+		all := varied(t, func(in *incident) {
+			if in.Cause != "" {
+				until(in, in.Onset.Add(after))
+			}
+		})
+		for _, blind := range []bool{false, true} {
+			s := score(all, blind)
+			s.require(t, 100, "no wrong High")
+			t.Logf("after %s, blind %t: missed the cause in\n%s", after, blind, strings.Join(s.missed["cause"], "\n"))
+		}
+	}
+}
