@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/analysis"
 	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/vllm"
 )
@@ -21,16 +22,36 @@ const (
 	mostGrowth = 4
 )
 
-// limitRate holds arrivals under the rate at which the saturated fleet completes requests.
+// sustained is the rate that the saturated fleet can serve. Completions understate it once clients give up,
+// so the tokens that it generates count too, unless answers have grown.
+func (c *incident) sustained() evidence.Value {
+	completed, output := c.signal("CompletedRate"), c.signal("MeanOutput")
+	rate := completed.Window.Max(c.signal("GenerationRate").Window.Over(output.Baseline.Max(output.Window)))
+	if c.isDemandAlone() {
+		return rate.Max(completed.Baseline)
+	}
+	return rate
+}
+
+// isDemandAlone reports that the fleet is as able as it was in the baseline.
+func (c *incident) isDemandAlone() bool {
+	return c.Cause == analysis.Overload || c.Cause == analysis.TrafficBurst || c.Cause == analysis.RetryStorm
+}
+
+// limitRate holds arrivals under the sustained rate.
 func limitRate(c *incident) *proposal {
-	completed, waiting := c.signal("CompletedRate").Window, c.signal("Waiting").Window
+	completed, waiting := c.sustained(), c.signal("Waiting").Window
 	inFlight := c.signal("Running").Window.Scale(headroom)
 	if !completed.Above(0) || !inFlight.Known || !waiting.AtLeast(1) {
 		return nil
 	}
-	rate := max(math.Floor(completed.V*headroom*100)/100, 0.01)
+	rate := completed.V * headroom
+	if c.isDemandAlone() {
+		rate = max(rate, c.signal("CompletedRate").Baseline.Or(0))
+	}
+	rate = max(math.Floor(rate*100+1e-9)/100, 0.01)
 	limit := v1alpha1.RateLimit{RequestsInFlight: bounded(math.Round(inFlight.V))}
-	basis := fmt.Sprintf("%.0f%% of the %.3g a second that the replicas sustain", 100*headroom, completed.V)
+	basis := fmt.Sprintf("%.0f%% of the %.3g a second that the replicas sustain", 100*rate/completed.V, completed.V)
 	change := fmt.Sprintf("Admit %d requests at a time, which comes to %g a second: %s.", limit.RequestsInFlight, rate, basis)
 	// A rate leaves the backlog to the spare capacity. A cap on the requests in flight admits none until it is gone.
 	if 2*waiting.V/(completed.V-rate) <= longestDrain && c.hasGateway() && completed.V > rate {
@@ -103,15 +124,15 @@ func (c *incident) demand() evidence.Value {
 	if window := c.diagnosis.Window; !window.Start.IsZero() && window.End.After(window.Start) && !c.ev.Undated {
 		growth = c.signal("Waiting").Window.Scale(2 / window.End.Sub(window.Start).Seconds())
 	}
-	return c.signal("OfferedRate").Window.Max(c.signal("CompletedRate").Window.Plus(growth))
+	return c.signal("OfferedRate").Window.Max(c.sustained().Plus(growth))
 }
 
 func scaleToDemand(c *incident) *proposal {
-	demand, completed := c.demand(), c.signal("CompletedRate").Window
+	demand, completed := c.demand(), c.sustained()
 	if !c.signal("Waiting").Window.AtLeast(1) || !demand.Over(completed).Known {
 		return scaleByOne(c)
 	}
-	serving := c.signal("Replicas").Window.Or(c.replicas())
+	serving := max(1, c.signal("Replicas").Window.Or(c.replicas()))
 	return c.scale(serving*demand.V/(completed.V*headroom), fmt.Sprintf("%.3g requests a second arrive, and each replica sustains %.3g", demand.V, completed.V/serving))
 }
 
@@ -138,7 +159,7 @@ func (c *incident) scale(wanted float64, why string) *proposal {
 	to := bounded(min(max(math.Ceil(wanted), present+1), max(mostGrowth*present, c.signal("Replicas").Baseline.Or(0))))
 	p := &proposal{
 		Name: "scale", Change: fmt.Sprintf("Scale to %d replicas: %s.", to, why), Effect: "Each replica has less to do, once the new ones have loaded the model.",
-		Cost:    fmt.Sprintf("%.0f more GPUs.", (float64(to)-present)*c.template().GPUs.Or(1)),
+		Cost:    c.moreGPUs(float64(to) - present),
 		WayBack: "The count is put back if this proves harmful, or when the Mitigation expires.",
 	}
 	if c.lacksRoom() {
@@ -156,6 +177,13 @@ func (c *incident) scale(wanted float64, why string) *proposal {
 		p.Steps = []v1alpha1.Step{{Description: "Set the count in the workload, or as its autoscaler's minimum.", YAML: yamlOf(map[string]any{"spec": map[string]any{"replicas": to}})}}
 	}
 	return p
+}
+
+func (c *incident) moreGPUs(replicas float64) string {
+	if n := replicas * c.template().GPUs.Or(1); n != 1 {
+		return fmt.Sprintf("%.0f more GPUs.", n)
+	}
+	return "One more GPU."
 }
 
 // findRoom is for replicas that are wanted already, and do not run.

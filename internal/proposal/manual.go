@@ -109,7 +109,7 @@ func separateLongRequests(c *incident) *proposal {
 	p := &proposal{
 		Name: "separate-traffic", Change: fmt.Sprintf("Send requests with the header x-traffic-class: batch to a pool of their own, of %d.", action.SeparateTraffic.Replicas),
 		Effect:  "Short requests no longer share steps with long ones, provided that the long ones carry the header.",
-		Cost:    fmt.Sprintf("%.0f more GPUs.", float64(action.SeparateTraffic.Replicas)*c.template().GPUs.Or(1)),
+		Cost:    c.moreGPUs(float64(action.SeparateTraffic.Replicas)),
 		WayBack: "Delete the Mitigation, or give it an expiry.",
 		Steps:   []v1alpha1.Step{{Description: "Have the clients of long requests send that header, or put the header or path that marks them into the manifest."}},
 	}

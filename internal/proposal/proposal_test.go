@@ -132,3 +132,14 @@ func TestValuesComeFromTheEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitIsNeverBelowTheTrafficThatWasServedWell(t *testing.T) {
+	d := analysis.Diagnosis{Findings: []analysis.Finding{{Cause: analysis.Overload}}, Signals: []analysis.Measurement{
+		{Name: "CompletedRate", Baseline: evidence.Of(3.9), Window: evidence.Of(1.3)}, // Most clients give up.
+		{Name: "GenerationRate", Window: evidence.Of(600)}, {Name: "MeanOutput", Baseline: evidence.Of(100)},
+		{Name: "Running", Window: evidence.Of(20)}, {Name: "Waiting", Window: evidence.Of(5)},
+	}}
+	if got := For(&v1alpha1.LatencyInvestigation{}, d, fleet(), evidence.Launch{})[0].Action.RateLimit.RequestsPerSecond; got != "5.1" {
+		t.Errorf("the limit is %s a second, want 85%% of the 6 that the generated tokens come to", got)
+	}
+}
