@@ -17,6 +17,7 @@ import (
 
 type approve struct {
 	cluster clusterFlags
+	git     gitFlags
 	streams Streams
 
 	dryRun, wait, keepIfHarmful           bool
@@ -40,6 +41,9 @@ Exit status: 1 if the Mitigation is refused or stale or, with --wait, ends as an
   # Roll back, and wait for the result
   whyslow approve chat rollback --wait
 
+  # Write the rollback into a checkout, to commit it
+  whyslow approve chat rollback --git clusters/prod
+
   # Limit the rate for two hours, and pause Flux for the route meanwhile
   whyslow approve chat rate-limit --expires-after 2h --gitops Pause`,
 		RunE: a.run,
@@ -55,6 +59,7 @@ Exit status: 1 if the Mitigation is refused or stale or, with --wait, ends as an
 	flags.StringVar(&a.experiment, "experiment", "", "act only once this LatencyExperiment has accepted the change")
 	flags.DurationVar(&a.warmUp, "warm-up", 0, "time after the rollout that is not judged (default 30s)")
 	flags.DurationVar(&a.window, "window", 0, "time that is judged, before and after (default 2m)")
+	a.git.addFlags(flags)
 	a.cluster.addFlags(cmd)
 	return cmd
 }
@@ -88,6 +93,9 @@ func (a *approve) run(cmd *cobra.Command, args []string) error {
 	m, err := a.mitigation(inv, strings.Join(args[1:], ""), cmd.Flags().Changed)
 	if err != nil {
 		return err
+	}
+	if a.git.isGiven() {
+		return a.commit(ctx, c, m)
 	}
 	return a.submit(ctx, c, m)
 }

@@ -171,13 +171,18 @@ func (p *planner) add(ctx context.Context, kind schema.GroupVersionKind, spec ma
 	case live != nil:
 		return nil, refuse("NameTaken", "%s exists and was not added by this Mitigation; give the Mitigation another name", referenceTo(live))
 	}
+	p.draft(verbCreate, nil, p.newObject(kind, spec), changes...)
+	return nil, nil
+}
+
+// newObject carries none of the target's labels or annotations, so that no GitOps tool takes it for its own.
+func (p *planner) newObject(kind schema.GroupVersionKind, spec map[string]any) *object {
 	o := &object{Object: map[string]any{"spec": spec}}
 	o.SetGroupVersionKind(kind)
 	o.SetNamespace(p.namespace())
 	o.SetName(p.id())
 	o.SetLabels(map[string]string{AddedByLabel: p.id()})
-	p.draft(verbCreate, nil, o, changes...)
-	return nil, nil
+	return o
 }
 
 // retire deletes this action's objects of these kinds. It first gives gateways time to see that nothing refers to them.

@@ -44,14 +44,19 @@ func (a rollback) forward(ctx context.Context, p *planner) error {
 		return err
 	}
 	p.conclude(Pinned, "roll %s back to the template of %s", referenceTo(p.target), a.ReplicaSet)
-	w := p.edit(p.target, v1alpha1.Change{Field: "spec.template", From: a.FromTemplateHash, To: a.TemplateHash})
-	put(w.After, templateOf(good).Object, "spec", "template")
-	if from, to := p.workload.Template(bad.GetName()), p.workload.Template(good.GetName()); from != nil && to != nil {
+	p.setTemplate(bad.GetName(), good)
+	return p.beginRollout(a.InPlace)
+}
+
+// setTemplate drafts the change from the template of one ReplicaSet to that of another.
+func (p *planner) setTemplate(fromName string, set *object) {
+	w := p.edit(p.target, v1alpha1.Change{Field: "spec.template", From: fromName, To: set.GetName()})
+	put(w.After, templateOf(set).Object, "spec", "template")
+	if from, to := p.workload.Template(fromName), p.workload.Template(set.GetName()); from != nil && to != nil {
 		for _, c := range vllm.Diff(from, to) {
 			w.Changes = append(w.Changes, v1alpha1.Change{Field: c.Field, From: c.From, To: c.To})
 		}
 	}
-	return p.beginRollout(a.InPlace)
 }
 
 // backward never rolls forward again.

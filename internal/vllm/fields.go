@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
@@ -161,4 +163,26 @@ func wouldNotStart(s *Spec, values map[string]string) string {
 		return fmt.Sprintf("--max-num-batched-tokens (%.0f) is below the default of --max-num-seqs; set that too", s.TokenBudget.V)
 	}
 	return s.Rejected
+}
+
+// Secrets lists the secret values that stand in a pod's own spec, so that a caller can keep them out of what it writes.
+func Secrets(pod *corev1.PodSpec) []string {
+	var all []string
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		r := newReader(Pod{Spec: pod}, &container)
+		r.follow()
+		r.spec()
+		all = append(all, r.secrets...)
+		// A masked part is a credential in a URL, in JSON or after a secret's name. The whole word stands for it.
+		words := slices.Concat(container.Command, container.Args)
+		for _, variable := range container.Env {
+			words = append(words, variable.Value)
+		}
+		for word := range strings.FieldsSeq(strings.Join(words, " ")) {
+			if MaskText(word) != word && !strings.Contains(word, "$") {
+				all = append(all, word)
+			}
+		}
+	}
+	return all
 }

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/gitops"
+	"whyslow.dev/whyslow/internal/mitigation"
+)
+
+// gitFlags say where in a checkout an approval goes.
+type gitFlags struct {
+	dir, values string
+	paths       []string
+}
+
+func (g *gitFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&g.dir, "git", "", "write the change and its Mitigation into this folder of a checkout, for you to commit")
+	flags.StringVar(&g.values, "git-values", "", "with --git: the file in that folder that holds the chart's values")
+	flags.StringArrayVar(&g.paths, "git-path", nil, "with --git-values: where a change goes, as PATH or FIELD=PATH, such as vllm.extraArgs; repeatable")
+}
+
+func (g *gitFlags) isGiven() bool { return g.dir != "" || g.values != "" || len(g.paths) > 0 }
+
+// commit writes into the checkout. A chart has no place for the Mitigation, which is then created in the cluster and waits there.
+func (a *approve) commit(ctx context.Context, c client.Client, m *v1alpha1.Mitigation) error {
+	if a.git.dir == "" || (a.git.values == "") != (len(a.git.paths) == 0) {
+		return errors.New("give --git DIR alone, or for a chart all of --git DIR --git-values FILE --git-path PATH")
+	}
+	checkout, err := gitops.Open(a.git.dir)
+	if err != nil {
+		return err
+	}
+	defer checkout.Close()
+	writes, exists, err := writesFor(ctx, c, m)
+	if err != nil {
+		return err
+	}
+	if a.git.values != "" {
+		err = a.git.setValues(checkout, writes)
+	} else {
+		err = editManifests(checkout, m, writes)
+	}
+	if err != nil {
+		return err
+	}
+	files, err := checkout.Save(a.dryRun)
+	if err != nil {
+		return err
+	}
+	switch list := strings.Join(files, "\n  "); {
+	case len(files) == 0:
+		_, _ = fmt.Fprintf(a.streams.Err, "%s holds the change already.\n", a.git.dir)
+	case a.dryRun:
+		_, _ = fmt.Fprintf(a.streams.Err, "Would write, in %s:\n  %s\n", a.git.dir, list)
+	default:
+		_, _ = fmt.Fprintf(a.streams.Err, "Wrote, in %s:\n  %s\nReview and commit them. The change is verified once it has been synced.\n", a.git.dir, list)
+	}
+	if a.git.values == "" || exists || a.dryRun {
+		return nil
+	}
+	return a.submit(ctx, c, m)
+}
+
+// writesFor takes over the spec of a Mitigation that exists already, as one that paused a sync does: a spec cannot change.
+func writesFor(ctx context.Context, c client.Client, m *v1alpha1.Mitigation) (writes []mitigation.Write, exists bool, err error) {
+	var live v1alpha1.Mitigation
+	var record v1alpha1.UndoRecord
+	if err = c.Get(ctx, client.ObjectKeyFromObject(m), &live); client.IgnoreNotFound(err) != nil {
+		return nil, false, fmt.Errorf("reading the Mitigation: %w", err)
+	}
+	m.Spec.DryRun = false
+	if exists = err == nil; exists {
+		m.Spec = live.Spec
+	}
+	if intent := live.Status.Intent; intent != nil {
+		record = intent.Record
+	}
+	writes, err = mitigation.ForSource(ctx, c, mitigation.Request{Mitigation: m, Target: m.Spec.TargetRef, Container: m.Spec.Container, Action: m.Spec.Action, Record: record})
+	return writes, exists, err
+}
+
+func editManifests(checkout *gitops.Checkout, m *v1alpha1.Mitigation, writes []mitigation.Write) error {
+	name := "whyslow-" + m.Name
+	var added []*unstructured.Unstructured
+	for _, w := range writes {
+		if w.Before == nil {
+			added = append(added, w.After)
+		} else if err := checkout.Edit(name, w.Before, w.After); err != nil {
+			return err
+		}
+	}
+	metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.InGitAnnotation, "true")
+	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(m)
+	if err == nil {
+		checkout.Add(name, append(added, &unstructured.Unstructured{Object: manifest})...)
+	}
+	return err
+}
+
+func (g *gitFlags) setValues(checkout *gitops.Checkout, writes []mitigation.Write) error {
+	paths := map[string]string{}
+	for _, given := range g.paths {
+		field, path, isNamed := strings.Cut(given, "=")
+		if !isNamed {
+			field, path = "", given
+		}
+		paths[field] = path
+	}
+	var changes []v1alpha1.Change
+	for _, w := range writes {
+		if w.Before == nil {
+			return fmt.Errorf("the action adds %s, which no chart value can; use --git with a folder of manifests", w.Object)
+		}
+		for _, change := range w.Changes {
+			// The chart makes the template, and restarts its pods, in its own way.
+			if !strings.HasPrefix(change.Field, "spec.template") && !strings.HasPrefix(change.Field, "spec.strategy") && !slices.Contains(changes, change) {
+				changes = append(changes, change)
+			}
+		}
+	}
+	onlyFlags := !slices.ContainsFunc(changes, func(c v1alpha1.Change) bool { return !strings.HasPrefix(c.Field, "--") })
+	for _, change := range changes {
+		path, isNamed := paths[change.Field]
+		if !isNamed && (len(changes) == 1 || onlyFlags) {
+			path = paths[""]
+		}
+		if path == "" {
+			return fmt.Errorf("say where %s goes: --git-path=%s=PATH", change.Field, change.Field)
+		}
+		if err := checkout.SetValue(g.values, path, change); err != nil {
+			return err
+		}
+	}
+	return nil
+}

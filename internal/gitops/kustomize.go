@@ -1,0 +1,177 @@
+package gitops
+
+import (
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// mergedByName are the lists of a pod template that a strategic merge does not replace.
+var mergedByName = []string{"containers", "initContainers", "env", "volumes"}
+
+func (c *Checkout) kustomization(dir string) *yaml.Node {
+	for _, f := range c.files {
+		if path.Dir(f.path) == dir && slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(f.path)) &&
+			len(f.documents) == 1 && f.documents[0].Kind == yaml.MappingNode {
+			return f.documents[0]
+		}
+	}
+	return nil
+}
+
+// alters reports whether a kustomization may override what its own manifests say.
+func alters(k *yaml.Node) bool {
+	return slices.ContainsFunc([]string{"patches", "patchesStrategicMerge", "patchesJson6902", "components", "replicas", "images"},
+		func(key string) bool { return member(k, key) != nil })
+}
+
+func appendOnce(k *yaml.Node, key string, item any) {
+	if member(k, key) == nil {
+		k.Content = append(k.Content, nodeOf(key), &yaml.Node{})
+	}
+	list := member(k, key)
+	if list.Kind != yaml.SequenceNode {
+		assign(list, []any{item})
+	} else if !slices.ContainsFunc(list.Content, func(n *yaml.Node) bool { return holds(n, item) }) {
+		list.Content = append(list.Content, nodeOf(item))
+	}
+}
+
+// patch adds the last patches of an overlay. Arguments get a JSON patch: a merge would have to repeat them all, secrets included.
+func (c *Checkout) patch(k *yaml.Node, stem string, before, after *unstructured.Unstructured) error {
+	kind := before.GetKind()
+	name := strings.TrimSuffix(strings.TrimPrefix(before.GetName(), textAt(k, "namePrefix")), textAt(k, "nameSuffix"))
+	if kind == "ConfigMap" && member(k, "configMapGenerator") != nil {
+		return fmt.Errorf("ConfigMap/%s may come from a configMapGenerator, which a patch would miss; change its source by hand", name)
+	}
+	after = after.DeepCopy()
+	operations := takeArguments(before, after)
+	merged, _ := mergePatch("", before.Object, after.Object).(map[string]any)
+	// These run after every patch.
+	if _, isSet, _ := unstructured.NestedFieldNoCopy(merged, "spec", "replicas"); isSet && member(k, "replicas") != nil {
+		return fmt.Errorf("the kustomization sets replicas itself, which would override a patch; change the count of %s there", name)
+	}
+	if strings.Contains(asJSON(merged), `"image":`) && member(k, "images") != nil {
+		return fmt.Errorf("the kustomization sets images itself, which would override a patch; change the image of %s there", name)
+	}
+	add := func(suffix string, content any) {
+		file := fmt.Sprintf("%s-%s%s.yaml", stem, strings.ToLower(kind), suffix)
+		for n := 2; c.added[file] != ""; n++ {
+			file = fmt.Sprintf("%s-%s-%d%s.yaml", stem, strings.ToLower(kind), n, suffix)
+		}
+		c.added[file] = encode(content, false)
+		appendOnce(k, "patches", map[string]any{"path": file, "target": map[string]any{"kind": kind, "name": name}})
+	}
+	if len(operations) > 0 {
+		add("-args", operations)
+	}
+	if len(merged) > 0 {
+		merged["apiVersion"], merged["kind"] = before.GetAPIVersion(), kind
+		if err := unstructured.SetNestedField(merged, name, "metadata", "name"); err != nil {
+			return err
+		}
+		add("", merged)
+	}
+	return nil
+}
+
+type operation struct {
+	Op    string `yaml:"op"`
+	Path  string `yaml:"path"`
+	Value any    `yaml:"value,omitempty"`
+}
+
+// takeArguments turns the changes of each container's command and args into operations, and takes them out of after.
+// Each is preceded by a test, so that a later change of the base fails the build instead of moving another argument.
+func takeArguments(before, after *unstructured.Unstructured) (operations []operation) {
+	containersOf := func(o *unstructured.Unstructured) []any {
+		found, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec", "containers")
+		list, _ := found.([]any)
+		return list
+	}
+	for i, container := range containersOf(before) {
+		j := slices.IndexFunc(containersOf(after), func(c any) bool { return nameOf(c) == nameOf(container) })
+		if j < 0 {
+			continue
+		}
+		was, _ := container.(map[string]any)
+		is, _ := containersOf(after)[j].(map[string]any)
+		for _, key := range []string{"command", "args"} {
+			old, _ := was[key].([]any)
+			next, _ := is[key].([]any)
+			if len(old) == 0 || reflect.DeepEqual(old, next) {
+				continue
+			}
+			at := fmt.Sprintf("/spec/template/spec/containers/%d", i)
+			operations = append(operations, operation{"test", at + "/name", nameOf(container)})
+			operations = append(operations, listOperations(at+"/"+key, old, next)...)
+			is[key] = old
+		}
+	}
+	return operations
+}
+
+func listOperations(at string, old, next []any) (operations []operation) {
+	for _, step := range slices.Backward(steps(old, next)) {
+		if step.Tag == 'e' {
+			continue
+		}
+		for i := step.I2 - 1; i >= step.I1; i-- {
+			operations = append(operations, operation{"test", fmt.Sprint(at, "/", i), old[i]}, operation{Op: "remove", Path: fmt.Sprint(at, "/", i)})
+		}
+		for n, added := range next[step.J1:step.J2] {
+			position := fmt.Sprint(step.I1 + n)
+			if step.I2 == len(old) {
+				position = "-"
+			}
+			operations = append(operations, operation{"add", at + "/" + position, added})
+		}
+	}
+	return operations
+}
+
+// mergePatch is the strategic merge patch between two values that differ.
+func mergePatch(key string, before, after any) any {
+	switch after := after.(type) {
+	case map[string]any:
+		before, _ := before.(map[string]any)
+		patch := map[string]any{}
+		for _, key := range keysOf(before, after) {
+			if !reflect.DeepEqual(before[key], after[key]) {
+				patch[key] = mergePatch(key, before[key], after[key])
+			}
+		}
+		return patch
+	case []any:
+		if before, _ := before.([]any); slices.Contains(mergedByName, key) {
+			return namedPatch(before, after)
+		}
+	}
+	return after
+}
+
+func namedPatch(before, after []any) (patch []any) {
+	find := func(list []any, like any) any {
+		if i := slices.IndexFunc(list, func(e any) bool { return nameOf(e) == nameOf(like) }); i >= 0 {
+			return list[i]
+		}
+		return nil
+	}
+	// Kustomize puts the named elements first, so all are named: a variable may refer to an earlier one.
+	for _, element := range after {
+		fields, _ := mergePatch("", find(before, element), element).(map[string]any)
+		fields["name"] = nameOf(element)
+		patch = append(patch, fields)
+	}
+	for _, element := range before {
+		if find(after, element) == nil {
+			patch = append(patch, map[string]any{"name": nameOf(element), "$patch": "delete"})
+		}
+	}
+	return patch
+}
