@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -16,10 +17,14 @@ const lengthSpread = 0.2
 type Load struct {
 	Rate           float64
 	Prompt, Output int
+	// SharedPrefix is how many tokens all prompts begin with.
+	SharedPrefix int
 }
 
 // Clients send load to a service, and keep what they saw.
 type Clients struct {
+	// Header goes with each request. Set it before Send.
+	Header http.Header
 	// APIKey is sent with the requests of each later Send.
 	APIKey string
 
@@ -50,7 +55,7 @@ func (c *Clients) Send(load Load) {
 	}
 	// Each phase has its own seed, or its prompts would be in the prefix cache.
 	workload := replay.Workload{
-		Seed: c.phase, Rate: load.Rate,
+		Seed: c.phase, Rate: load.Rate, SharedPrefix: load.SharedPrefix,
 		Prompt: replay.Length{Mean: load.Prompt, Spread: lengthSpread, Max: 2 * load.Prompt},
 		Output: replay.Length{Mean: load.Output, Spread: lengthSpread, Max: 2 * load.Output},
 	}
@@ -61,7 +66,7 @@ func (c *Clients) Send(load Load) {
 			}
 		}
 	}
-	endpoint := replay.Endpoint{URL: c.url, Model: Model, APIKey: c.APIKey}
+	endpoint := replay.Endpoint{URL: c.url, Header: c.Header, Model: Model, APIKey: c.APIKey}
 	c.running.Go(func() {
 		// The load has no end but the context's, and a failed request shows as a missing answer.
 		_ = replay.Run(c.ctx, endpoint, requests, c.record)

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"whyslow.dev/whyslow/hack/cluster/addons"
+	"whyslow.dev/whyslow/hack/scenario"
+	"whyslow.dev/whyslow/hack/tools"
+)
+
+const traefikClasses = `
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: traefik}, spec: {controller: traefik.io/ingress-controller}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: traefik}, spec: {controllerName: traefik.io/gateway-controller}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: traefik}
+rules:
+  - {apiGroups: [""], resources: [configmaps, namespaces, nodes], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io, traefik.io, gateway.networking.k8s.io], resources: ["*"], verbs: [get, list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses/status, gateways/status, httproutes/status], verbs: [update]}
+`
+
+var installGatewayAPIs = sync.OnceValue(func() error {
+	ctx := context.Background()
+	files, err := tools.Schemas(ctx, "traefik", "gateway-api")
+	if err != nil {
+		return err
+	}
+	for _, args := range [][]string{{"create"}, {"wait", "--for=condition=Established", "--timeout=2m"}} {
+		if _, err := shared.Kubectl(ctx, "", append(args, "--filename="+strings.Join(files, ","))...); err != nil {
+			return err
+		}
+	}
+	_, err = shared.Kubectl(ctx, traefikClasses, "create", "--filename=-")
+	return err
+})
+
+// behindTraefik deploys a service and a real Traefik with these routes, and points the clients at Traefik.
+func (s *site) behindTraefik(service scenario.Service, proxies int, routes string, flags ...string) (url string) {
+	s.T.Helper()
+	s.Must(installGatewayAPIs())
+	s.Kubectl("create", "clusterrolebinding", s.Name, "--clusterrole=traefik", "--serviceaccount="+s.Name+":traefik")
+	s.Apply(routes + "\n---\n" + strings.NewReplacer(
+		"--providers.kubernetesIngress.disableClusterScopeResources", strings.Join(flags, "\n            - "),
+		"  selector: {matchLabels:", fmt.Sprintf("  replicas: %d\n  selector: {matchLabels:", proxies),
+	).Replace(addons.Traefik))
+	url = s.ServiceURL("traefik")
+	s.clients = scenario.NewClients(s.T.Context(), url)
+	s.T.Cleanup(s.clients.Stop)
+	s.deploy(service)
+	for _, proxy := range s.AwaitReady("app=traefik", proxies) {
+		s.Await(func() error {
+			_, err := s.Request(http.MethodGet, "http://"+proxy.Status.PodIP+":8000/health")
+			return err
+		})
+	}
+	return url
+}
+
+func TestMitigationRateLimit(t *testing.T) {
+	s := newSite(t)
+	const annotation = `traefik\.ingress\.kubernetes\.io/router\.middlewares`
+	own := s.Name + "-own@kubernetescrd"
+	url := s.behindTraefik(smallService, 2, `
+{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: own}, spec: {headers: {customResponseHeaders: {x-team: serving}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: chat, annotations: {traefik.ingress.kubernetes.io/router.middlewares: `+own+`}}
+spec:
+  ingressClassName: traefik
+  rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: chat, port: {number: 8000}}}}]}}]`,
+		"--providers.kubernetesCRD.namespaces=$(NAMESPACE)")
+	s.beWell(smallService, lightLoad, ttftObjective)
+	s.clients.Send(excessLoad)
+	s.run(troubleTime)
+	status := s.investigate("during", fromPods, ttftObjective)
+	wantCause(t, status, "Overload")
+	wantProposal(t, status, "rate-limit")
+
+	name := s.approve("during", "rate-limit")
+	s.wantRecovery(s.awaitMitigation(name))
+	s.Await(func() error {
+		if code := s.ask(url); code != http.StatusTooManyRequests {
+			return fmt.Errorf("a request above the limit got %d", code)
+		}
+		return nil
+	})
+	middlewares := func() string {
+		return s.Kubectl("get", "ingress", chat, "--output=jsonpath={.metadata.annotations."+annotation+"}")
+	}
+	if got := middlewares(); !strings.HasPrefix(got, own+",") {
+		t.Errorf("the route's middlewares are %q, want the user's own first", got)
+	}
+
+	s.clients.Send(scenario.Load{})
+	s.Kubectl("delete", "mitigation", name)
+	left := strings.TrimSpace(s.Kubectl("get", "middlewares", "--output=name"))
+	if code := s.ask(url); code != http.StatusOK || middlewares() != own || left != "middleware.traefik.io/own" {
+		t.Errorf("with the limit lifted a request gets %d, the route has %q, and these are left: %s", code, middlewares(), left)
+	}
+}
+
+func TestMitigationSeparateTraffic(t *testing.T) {
+	s := newSite(t)
+	service := scenario.Service{Flags: []string{"--max-num-batched-tokens=8192"}}
+	url := s.behindTraefik(service, 1, `
+{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: web}, spec: {gatewayClassName: traefik, listeners: [{name: web, port: 8000, protocol: HTTP}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: chat}, spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{name: chat, port: 8000}]}]}}`,
+		"--providers.kubernetesGateway.namespaces=$(NAMESPACE)", "--providers.kubernetesGateway.nativeLBByDefault")
+	s.beWell(service, scenario.Load{Rate: 5, Prompt: 100, Output: 4}, ttftObjective)
+	batch := scenario.NewClients(t.Context(), url)
+	t.Cleanup(batch.Stop)
+	batch.Header = http.Header{"X-Traffic-Class": {"batch"}}
+	batch.Send(scenario.Load{Rate: 1.2, Prompt: 6000, Output: 2})
+	s.run(troubleTime)
+	wantProposal(t, s.investigate("during", fromPods, ttftObjective), "separate-traffic")
+
+	name := s.approve("during", "separate-traffic")
+	s.wantRecovery(s.awaitMitigation(name))
+	s.Await(func() error {
+		metrics, err := s.Request(http.MethodGet, s.ServiceURL("whyslow-"+name)+"/metrics")
+		if err == nil && (!strings.Contains(metrics, "vllm:prompt_tokens_total") || strings.Contains(metrics, `vllm:prompt_tokens_total{engine="0",model_name="`+scenario.Model+`"} 0`)) {
+			return fmt.Errorf("the pool has served nothing:\n%s", metrics)
+		}
+		return err
+	})
+
+	s.Kubectl("delete", "mitigation", name)
+	s.awaitGone("deployment/whyslow-" + name)
+	if backends := s.Kubectl("get", "httproute", chat, "--output=jsonpath={.spec.rules[*].backendRefs[*].name}"); backends != chat {
+		t.Errorf("the route leads to %q", backends)
+	}
+}
