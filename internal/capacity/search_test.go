@@ -43,7 +43,7 @@ func TestTheSearchFindsTheEnginesCapacity(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			endpoint := replay.Endpoint{URL: "http://engine.test", Client: simtest.Serve(t, simtest.Engine(t, c.flags))}
-			load := replay.Load{Seed: uint64(seed), Duration: 40 * time.Second, Classes: []v1alpha1.LoadClass{
+			load := replay.Load{Seed: uint64(seed), Duration: time.Minute, Classes: []v1alpha1.LoadClass{
 				{Name: "chat", Rate: c.today, PromptTokens: v1alpha1.TokenCount{Mean: c.prompt}, OutputTokens: v1alpha1.TokenCount{Mean: c.output}},
 			}}
 			truth := saturatedRate(t, endpoint, load)
