@@ -99,6 +99,9 @@ func (c *commandLine) flag(word text, rest []text) []text {
 	}
 	origin := word.valueOrigin()
 	if len(values) > 0 {
+		if c.server.engine == EngineVLLM && refusesValue(name) {
+			c.rejected = cmp.Or(c.rejected, fmt.Sprintf("--%s takes no value; write it alone, or leave it out", name))
+		}
 		origin = values[len(values)-1].valueOrigin()
 	}
 	origin.Spelling = head
@@ -110,7 +113,7 @@ func (c *commandLine) flag(word text, rest []text) []text {
 	return rest
 }
 
-// longName resolves a short flag, underscores, an unambiguous prefix and the --no- form.
+// longName resolves a short flag, underscores, an alias, an unambiguous prefix and the negative forms.
 func (c *commandLine) longName(spelling string) (name string, negated bool) {
 	name, isLong := strings.CutPrefix(spelling, "--")
 	if !isLong {
@@ -123,6 +126,12 @@ func (c *commandLine) longName(spelling string) (name string, negated bool) {
 	}
 	if _, known := vllmFlags[name]; known || c.server.engine == EngineSGLang {
 		return name, negated
+	}
+	if long, ok := aliases[name]; ok {
+		return long, negated
+	}
+	if opposite, ok := oppositeSwitch(name); ok {
+		return opposite, !negated
 	}
 	var candidates []string
 	for long := range vllmFlags {

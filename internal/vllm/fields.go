@@ -3,7 +3,6 @@ package vllm
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,6 +21,9 @@ const firstWithQueueLimit = 29
 
 var containerField = regexp.MustCompile(`^(image|resources\.(limits|requests)\.[\w./-]+|(liveness|readiness|startup)Probe\.(timeoutSeconds|periodSeconds|failureThreshold))$`)
 
+// sizeSpelling allows a fraction only before a decimal unit, as vLLM does.
+var sizeSpelling = regexp.MustCompile(`^(\d+[KMGT]?|\d+(\.\d+)?[kmgt])$`)
+
 // valueRule is what vLLM's argument parser accepts for a flag.
 type valueRule struct {
 	wants   string
@@ -30,7 +32,7 @@ type valueRule struct {
 
 var (
 	count  = valueRule{"a whole number from 1", func(s string) bool { n, err := strconv.Atoi(s); return err == nil && n > 0 }}
-	size   = valueRule{"a size such as 8192 or 8K", func(s string) bool { n := number(s); return s[0] <= '9' && n.Above(0) && n.V == math.Trunc(n.V) }}
+	size   = valueRule{"a size such as 8192 or 8K", func(s string) bool { return sizeSpelling.MatchString(s) && number(s).AtLeast(1) }}
 	onOff  = valueRule{"true or false", func(s string) bool { return s == on || s == off }}
 	object = valueRule{"a JSON object", func(s string) bool { _, ok := decodeStructure(s).(map[string]any); return ok }}
 )

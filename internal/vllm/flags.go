@@ -23,6 +23,20 @@ var shortFlags = map[string]string{
 	"-dph": "data-parallel-hybrid-lb", "-dpe": "data-parallel-external-lb", "-dpm": "data-parallel-multi-port-external-lb",
 }
 
+var aliases = map[string]string{"device-memory-utilization": "gpu-memory-utilization"}
+
+// oppositeSwitch finds the switch that a name turns off: vLLM pairs --enable-x with --disable-x.
+func oppositeSwitch(name string) (string, bool) {
+	verb, subject, _ := strings.Cut(name, "-")
+	opposite := map[string]string{"enable": "disable", "disable": "enable"}[verb] + "-" + subject
+	return opposite, vllmFlags[opposite].takes == noValue
+}
+
+// refusesValue holds for every switch but one, which early releases let be followed by True or False.
+func refusesValue(name string) bool {
+	return vllmFlags[name].takes == noValue && name != "enable-chunked-prefill"
+}
+
 var vllmFlags = ruleSet{
 	"max-num-seqs": amount(evidence.LeverSequences, "256", "1024"),
 	"max-loras":    amount(evidence.LeverSequences, "1"),
@@ -36,7 +50,7 @@ var vllmFlags = ruleSet{
 	"max-num-partial-prefills max-long-partial-prefills": choice(evidence.LeverTokenBudget, "1"),
 	"disable-chunked-mm-input":                           toggle(evidence.LeverTokenBudget, off),
 
-	"gpu-memory-utilization": amount(evidence.LeverKVMemory, "0.9", "0.92"),
+	"gpu-memory-utilization": amount(evidence.LeverKVMemory, "0.9", "0.92", "1"),
 	"kv-cache-memory-bytes num-gpu-blocks-override kv-offloading-size": amount(evidence.LeverKVMemory),
 	"kv-cache-dtype":                        ranked(evidence.LeverKVMemory, cacheDensity, "auto"),
 	"swap-space":                            amount(evidence.LeverKVMemory, "4"),
@@ -81,7 +95,7 @@ var vllmFlags = ruleSet{
 	"uvicorn-log-level": logLevel(),
 	"enable-log-requests enable-log-outputs enable-logging-iteration-details": toggle(evidence.LeverLogging, off),
 	"disable-log-requests":    toggle(evidence.LeverLogging, off).inverted(),
-	"collect-detailed-traces": ranked(evidence.LeverLogging, presence, ""),
+	"collect-detailed-traces": {takes: severalValues, lever: evidence.LeverLogging, defaults: []string{""}, rank: presence},
 
 	"model revision code-revision tokenizer tokenizer-revision hf-overrides hf-config-path rope-scaling rope-theta task runner convert": choice(evidence.LeverModel),
 
@@ -166,10 +180,24 @@ func flagDefaults(l evidence.Launch, name string) []string {
 		return []string{"256"}
 	case name == "max-num-batched-tokens" && !isV1:
 		return nil
-	case name == "gpu-memory-utilization" && minor < 19:
-		return []string{"0.9"}
-	case name == "gpu-memory-utilization" && minor > 20:
-		return []string{"0.92"}
+	case name == "gpu-memory-utilization":
+		return memoryShareDefaults(minor)
 	}
 	return r.defaults
+}
+
+// memoryShareDefaults has two values where the release that made the change is not known.
+func memoryShareDefaults(minor int) []string {
+	switch {
+	case minor < 19:
+		return []string{"0.9"}
+	case minor <= 20:
+		return []string{"0.9", "0.92"}
+	case minor <= 29:
+		return []string{"0.92"}
+	case minor < 35:
+		return []string{"0.92", "1"}
+	}
+	// On CUDA and ROCm, the extensible KV cache takes all the memory that is measured to be free.
+	return []string{"1"}
 }

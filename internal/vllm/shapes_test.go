@@ -21,36 +21,48 @@ type expectation struct {
 	Flags                                  map[string]any
 }
 
-func TestLaunchShapes(t *testing.T) {
+type shape struct {
+	ID, Owner          string
+	Pod                corev1.PodSpec
+	Files              map[string]string
+	Expect             expectation
+	ExpectWithoutFiles *expectation
+}
+
+// sharedShapes is empty where the file is absent.
+func sharedShapes(t *testing.T) []shape {
+	t.Helper()
 	data, err := os.ReadFile("../../../shared/field/launch-shapes.yaml")
 	if os.IsNotExist(err) {
-		t.Skip("the shared launch shapes are absent")
+		return nil
 	}
-	var file struct {
-		Shapes []struct {
-			ID, Owner          string
-			Pod                corev1.PodSpec
-			Files              map[string]string
-			Expect             expectation
-			ExpectWithoutFiles *expectation
-		}
-	}
+	var file struct{ Shapes []shape }
 	if err := cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil || len(file.Shapes) == 0 {
 		t.Fatalf("no shapes: %v", err)
 	}
-	for _, shape := range file.Shapes {
+	return file.Shapes
+}
+
+func (s *shape) withFiles() Pod {
+	files := map[string]string{}
+	for name, content := range s.Files {
+		files[path.Base(name)] = content
+	}
+	return Pod{Spec: &s.Pod, Owned: s.Owner != "", ConfigMap: func(string) *ConfigMap { return &ConfigMap{Data: files} }}
+}
+
+func TestLaunchShapes(t *testing.T) {
+	shapes := sharedShapes(t)
+	if shapes == nil {
+		t.Skip("the shared launch shapes are absent")
+	}
+	for _, shape := range shapes {
 		t.Run(shape.ID, func(t *testing.T) {
-			pod := Pod{Spec: &shape.Pod, Owned: shape.Owner != ""}
 			if shape.ExpectWithoutFiles != nil {
-				checkShape(t, pod, *shape.ExpectWithoutFiles)
+				checkShape(t, Pod{Spec: &shape.Pod, Owned: shape.Owner != ""}, *shape.ExpectWithoutFiles)
 			}
-			files := map[string]string{}
-			for name, content := range shape.Files {
-				files[path.Base(name)] = content
-			}
-			pod.ConfigMap = func(string) *ConfigMap { return &ConfigMap{Data: files} }
-			checkShape(t, pod, shape.Expect)
-			checkEditable(t, pod, shape.Expect)
+			checkShape(t, shape.withFiles(), shape.Expect)
+			checkEditable(t, shape.withFiles(), shape.Expect)
 		})
 	}
 }

@@ -32,7 +32,7 @@ var patterns = []pattern{
 	{evidence.LogGPUOutOfMemory, []string{"CUDA out of memory", "HIP out of memory", "CUDA error: out of memory", "OutOfMemoryError:"},
 		regexp.MustCompile(`Tried to allocate [\d.]{1,12} [KMG]iB|\b[\d.]{1,12} [KMG]iB is free`)},
 	{evidence.LogNCCLTimeout, []string{"Watchdog caught collective operation timeout"}, regexp.MustCompile(`OpType=[A-Z_]{1,24}|Timeout\(ms\)=\d{1,12}`)},
-	{evidence.LogWorkerDied, []string{"died, exit code", "died unexpectedly"}, regexp.MustCompile(`exit code: -?\d{1,4}`)},
+	{evidence.LogWorkerDied, []string{"died, exit code", "died unexpectedly", "died with exit code"}, regexp.MustCompile(`exit code:? -?\d{1,4}`)},
 	{evidence.LogWillNotStart, []string{
 		"No available memory for the cache blocks", "To serve at least one request with the model", "is less than desired GPU memory utilization",
 		"larger than the maximum number of tokens that can be stored in KV cache", "Engine core initialization failed", "EngineCore failed to start",
@@ -50,7 +50,9 @@ var patterns = []pattern{
 		"does not have native support for FP8", "does not have native support for FP4", "VLLM_TRACE_FUNCTION is enabled",
 	}, nil},
 	{evidence.LogPoorSpeculation, []string{poorSpeculation}, regexp.MustCompile(`\d{1,3}% of \d{1,20} accepted`)},
-	{evidence.LogStarting, []string{"Starting to load model", "Loading weights took", "Model loading took", "Warming up model", "Graph capturing finished"}, nil},
+	{evidence.LogStarting, []string{
+		"Starting to load model", "Loading model from scratch", "Loading weights took", "Model loading took", "Warming up model", "Graph capturing finished",
+	}, nil},
 }
 
 // requestLines begin the messages that hold a prompt or an answer.

@@ -191,3 +191,26 @@ func BenchmarkParse(b *testing.B) {
 		mustParse(b, text)
 	}
 }
+
+func TestCacheLinesOfAnyDevice(t *testing.T) {
+	for _, device := range []string{"GPU", "CPU", "XPU", "GPU + host"} {
+		name, _, _ := strings.Cut(device, " ")
+		log := mustParse(t, info(0, device+" KV cache size: 197,888 tokens, Maximum concurrency for 8,192 tokens per request: 24.16x")+
+			info(9, "Engine 000: Avg prompt throughput: 0.1 tokens/s, Avg generation throughput: 0.3 tokens/s, Running: 2 reqs, Waiting: 1 reqs, "+
+				"Finished: 1 reqs, "+name+" KV cache usage: 12.5%, Prefix cache hit rate: 0.0%"))
+		if log.Launch.KVTokens != evidence.Of(197888) || log.MaxConcurrency != evidence.Of(24.16) || len(log.Stats) != 1 || log.Stats[0].KVUsage != 0.125 {
+			t.Errorf("%s: got %+v", device, log)
+		}
+		checkRebuilt(t, log)
+	}
+}
+
+func TestLinesOfRecentReleases(t *testing.T) {
+	log := mustParse(t, info(0, "vLLM server version 0.35.0, serving model m")+info(1, "Loading model from scratch...")+
+		info(2, "RuntimeError: Process ApiServer_1 (PID: 7) died with exit code -9"))
+	want := []evidence.LogSignal{evidence.LogStarting, evidence.LogWorkerDied}
+	if slices.Sort(want); log.Launch.Version != "0.35.0" || !slices.Equal(signals(log), want) {
+		t.Errorf("got %+v", log)
+	}
+	checkRebuilt(t, log)
+}

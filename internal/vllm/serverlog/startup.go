@@ -13,8 +13,9 @@ import (
 const (
 	argumentsPrefix   = "non-default args: "
 	versionPrefix     = "vLLM API server version "
+	logolessPrefix    = "vLLM server version "
 	enginePrefix      = "Initializing a"
-	cacheLabel        = "GPU KV cache size: "
+	cacheLabel        = " KV cache size: "
 	concurrencyPrefix = "Maximum concurrency for "
 	concurrencyLabel  = " tokens per request: "
 	contextLabel      = "Using max model len "
@@ -23,6 +24,7 @@ const (
 
 var (
 	version       = regexp.MustCompile(`(?:version |engine \(v)(\d+\.\d+[\w.+-]{0,60})`)
+	cacheSize     = regexp.MustCompile(`^[A-Z]{2,8}( \+ host)?` + cacheLabel)
 	engineSwitch  = regexp.MustCompile(`\b(enforce_eager|enable_prefix_caching|enable_chunked_prefill|chunked_prefill_enabled|speculative_config)=(\w+)`)
 	modelRevision = regexp.MustCompile(`\brevision=([\w.-]{1,64})`)
 )
@@ -37,9 +39,9 @@ func (p *parser) readStartup(message string) bool {
 		}
 	case has(enginePrefix) && strings.Contains(unquoted(message), "LLM engine"):
 		p.readEngine(message)
-	case has(versionPrefix), has("▄▄ ▄█"): // The second is the logo's line with the version.
+	case has(versionPrefix), has(logolessPrefix), has("▄▄ ▄█"): // The last is the logo's line with the version.
 		p.readVersion(message)
-	case has(cacheLabel), has(concurrencyPrefix):
+	case cacheSize.MatchString(message), has(concurrencyPrefix):
 		p.stated.KVTokens = after(message, cacheLabel).Else(p.stated.KVTokens)
 		p.stated.ContextLimit = after(message, concurrencyPrefix).Else(p.stated.ContextLimit)
 		p.log.MaxConcurrency = after(message, concurrencyLabel).Else(p.log.MaxConcurrency)

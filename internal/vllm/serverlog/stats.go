@@ -70,7 +70,8 @@ func (p *parser) readStats(message string) bool {
 func (p *parser) readEngineStats(message string) bool {
 	prompt, generation := after(message, statsPrefix), after(message, "Avg generation throughput: ")
 	running, waiting := after(message, "Running: "), after(message, "Waiting: ").Else(after(message, "Pending: "))
-	usage := divided(after(message, "GPU KV cache usage: "), 100)
+	// The label begins with the device's name. V0 gives the GPU's share first, and then that of the CPU's swap space.
+	usage := divided(after(message, " KV cache usage: "), 100)
 	// A line that was cut short may end in the middle of a number.
 	if !prompt.Plus(generation).Plus(running).Plus(waiting).Plus(usage).Known || !strings.Contains(message, "%") {
 		return false

@@ -113,7 +113,7 @@ func (w writer) startup(log *evidence.Log) {
 		label string
 		value evidence.Value
 	}{
-		{contextLabel, launch.ContextLimit}, {budgetLabel, launch.TokenBudget}, {cacheLabel, launch.KVTokens},
+		{contextLabel, launch.ContextLimit}, {budgetLabel, launch.TokenBudget}, {"GPU" + cacheLabel, launch.KVTokens},
 		{concurrencyPrefix + "the longest" + concurrencyLabel, log.MaxConcurrency},
 	} {
 		if setting.value.Known && (setting.label != budgetLabel || launch.ChunkedPrefill != "") {

@@ -73,7 +73,8 @@ class ModelledWorker(WorkerBase):
         cached = scheduler_output.scheduled_cached_reqs
         computed = dict(zip(cached.req_ids, cached.num_computed_tokens, strict=True))
         for request in scheduler_output.scheduled_new_reqs:
-            computed[request.req_id], self.known_tokens[request.req_id] = request.num_computed_tokens, len(request.prefill_token_ids)
+            computed[request.req_id] = request.num_computed_tokens
+            self.known_tokens[request.req_id] = len(request.prefill_token_ids)
 
         seconds = self.cost.step + (self.cost.eager if self.model_config.enforce_eager else 0)
         sampled = []

@@ -1,0 +1,48 @@
+//go:build lab
+
+package serverlog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"whyslow.dev/whyslow/hack/lab"
+)
+
+var (
+	// elsewhere are written by PyTorch, Python or whyslow.
+	elsewhere = []string{
+		"HIP out of memory", "CUDA error: out of memory", "Watchdog caught collective operation timeout", "error: unrecognized arguments", poorSpeculation,
+	}
+	// retired are written by earlier releases only.
+	retired = []string{
+		versionPrefix, "there is not enough KV cache space", "died, exit code", "larger than the maximum number of tokens that can be stored in KV cache",
+		"Engine iteration timed out", "Background loop has errored", "No heartbeat received from MQLLMEngine", "MQLLMEngine is already dead",
+		"No available block found", "Falling back to V0", "Starting to load model",
+	}
+	// inSource gives the spelling of the phrases that vLLM puts together.
+	inSource = map[string]string{
+		"TimeoutError: RPC call to":      `TimeoutError(f"RPC call to`,
+		"Insufficient space in /dev/shm": "Insufficient space in {shm_path}",
+	}
+)
+
+func TestLabPatternsAreInTheSource(t *testing.T) {
+	source := lab.Source(t)
+	phrases := []string{
+		argumentsPrefix, versionPrefix, logolessPrefix, "Initializing a V1 LLM engine (v", cacheLabel, concurrencyPrefix, concurrencyLabel, contextLabel, budgetLabel,
+		" max_seq_len=", "enforce_eager=", "enable_prefix_caching=", "enable_chunked_prefill=", "speculative_config=", "revision=", "[shutdown]",
+		statsPrefix, "Avg generation throughput: ", "Running: ", "Waiting: ", "Deferred: ", "Preemptions: ", " KV cache usage: ", "Prefix cache hit rate: ",
+		"SpecDecoding metrics: ", "Draft acceptance rate: ", "Accepted: ", "Drafted: ", transferPrefix, strings.TrimSuffix(transferLabel, "="),
+	}
+	for _, p := range patterns {
+		phrases = append(phrases, p.phrases...)
+	}
+	for _, phrase := range slices.Concat(phrases, requestLines) {
+		if found := strings.Contains(source, cmp.Or(inSource[phrase], phrase)); found == slices.Contains(retired, phrase) && !slices.Contains(elsewhere, phrase) {
+			t.Errorf("%q is in vLLM's source: %t", phrase, found)
+		}
+	}
+}
