@@ -49,12 +49,14 @@ spec:
 
 // live is the manifest as a cluster holds it, with pairs of text replaced.
 func live(tb testing.TB, replacements ...string) *unstructured.Unstructured {
+	tb.Helper()
 	return objectOf(tb, strings.NewReplacer(replacements...).Replace(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: chat, namespace: serving}, spec: {replicas: 1,
   template: {spec: {containers: [{name: vllm, imagePullPolicy: Always, args: [--api-key=`+secret+`, --max-num-seqs, "8", --enforce-eager],
   env: [{name: A, value: "1"}, {name: DEBUG, value: "1"}], resources: {limits: {cpu: 500m}}}]}}}}`))
 }
 
 func everyChange(tb testing.TB) *unstructured.Unstructured {
+	tb.Helper()
 	return live(tb, `"8", --enforce-eager`, `"128", --seed=1, --port=1`, `, {name: DEBUG, value: "1"}`, "", "500m", `"4"`, "replicas: 1", "replicas: 3")
 }
 

@@ -82,9 +82,11 @@ func (p *planner) replace(o *object, purpose string, value any, path ...string) 
 // remember keeps the first earlier value of a field that the action writes more than once.
 func (p *planner) remember(field v1alpha1.ReplacedField) {
 	fields := p.Plan.Record.Fields
-	i := slices.IndexFunc(fields, func(f v1alpha1.ReplacedField) bool { return f.Object == field.Object && slices.Equal(f.Path, field.Path) })
+	i := slices.IndexFunc(fields, func(f v1alpha1.ReplacedField) bool {
+		return f.Object == field.Object && slices.Equal(f.Path, field.Path)
+	})
 	if i < 0 {
-		p.Plan.Record.Fields = append(fields, field)
+		p.Plan.Record.Fields = append(p.Plan.Record.Fields, field)
 		return
 	}
 	if fields[i].Written == field.Previous {

@@ -27,6 +27,7 @@ func (s *scene) twoProxies(labels, args string) {
 }
 
 func newEnvoyScene(t *testing.T, manifests ...string) *scene {
+	t.Helper()
 	s := newScene(t, bothLimits, append(manifests, chat, routedBy("gateway.envoyproxy.io/gatewayclass-controller"))...)
 	s.wantRefusal("ProxiesUnknown")
 	s.twoProxies("gateway.envoyproxy.io/owning-gateway-name: web, gateway.envoyproxy.io/owning-gateway-namespace: NAMESPACE", "")

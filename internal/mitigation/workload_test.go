@@ -18,6 +18,7 @@ func withSequences(n string) string { return strings.Replace(chat, `"8"`, `"`+n+
 func argsWith(n string) string { return "[m --api-key " + apiKey + " --max-num-seqs " + n + "]" }
 
 func newBadRollout(t *testing.T) *scene {
+	t.Helper()
 	s := newScene(t, "rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad, inPlace: IfNeeded}", withSequences("128"))
 	s.replicaSet("good", 1)
 	s.apply(chat)

@@ -16,6 +16,8 @@ import (
 const (
 	// headroom is the share of the measured capacity to use. At the whole of it, a queue never drains.
 	headroom = 0.85
+	// scaledLoad is the share to plan replicas for. Arrivals that no limit smooths queue well before a fleet is full.
+	scaledLoad = 0.6
 	// longestDrain is the time, in seconds, in which a rate limit must clear the backlog to be proposed.
 	longestDrain = 60
 	// mostGrowth bounds how far one step multiplies the fleet.
@@ -133,7 +135,7 @@ func scaleToDemand(c *incident) *proposal {
 		return scaleByOne(c)
 	}
 	serving := max(1, c.signal("Replicas").Window.Or(c.replicas()))
-	return c.scale(serving*demand.V/(completed.V*headroom), fmt.Sprintf("%.3g requests a second arrive, and each replica sustains %.3g", demand.V, completed.V/serving))
+	return c.scale(serving*demand.V/(completed.V*scaledLoad), fmt.Sprintf("%.3g requests a second arrive, and each replica sustains %.3g", demand.V, completed.V/serving))
 }
 
 func scaleToBatch(c *incident) *proposal {

@@ -80,7 +80,7 @@ func TestValuesComeFromTheEvidence(t *testing.T) {
 	}{
 		"a bad rollout": {finding: blamed, want: []string{
 			"rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad, inPlace: IfNeeded}",
-			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "128"}], inPlace: IfNeeded}`, "scale: {replicas: 4, from: 2}",
+			`reconfigure: {settings: [{field: --max-num-seqs, from: "8", to: "128"}], inPlace: IfNeeded}`, "scale: {replicas: 6, from: 2}",
 		}},
 		"no spare GPU": {blamed, func(ev *evidence.Evidence) { ev.Replicas[1].State = evidence.PodUnschedulable }, []string{
 			"rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad, inPlace: Always}",
@@ -102,7 +102,7 @@ func TestValuesComeFromTheEvidence(t *testing.T) {
 		}},
 		"overload under an autoscaler": {analysis.Finding{Cause: analysis.Overload}, func(ev *evidence.Evidence) {
 			ev.Target.Autoscaler, ev.Target.MinReplicas = "HorizontalPodAutoscaler/chat", evidence.Of(1)
-		}, []string{`rateLimit: {requestsPerSecond: "8.5", requestsInFlight: 14}`, "scale: {replicas: 4, from: 1}"}},
+		}, []string{`rateLimit: {requestsPerSecond: "8.5", requestsInFlight: 14}`, "scale: {replicas: 6, from: 1}"}},
 		"overload with no gateway": {analysis.Finding{Cause: analysis.Overload}, func(ev *evidence.Evidence) { ev.Routes.HTTPRoutes = nil }, []string{
 			"rateLimit: {requestsInFlight: 14, via: Engine, inPlace: IfNeeded}",
 		}},

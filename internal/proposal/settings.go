@@ -65,7 +65,7 @@ func (c *incident) reconfigure(why, effect, cost string, values ...value) *propo
 // editStep shows values as they stand in a container.
 func (c *incident) editStep(values []value) v1alpha1.Step {
 	container := map[string]any{"name": cmp.Or(c.template().Container, "vllm")}
-	description := "In the engine's container, set these and keep the rest."
+	sentences := []string{"In the engine's container, set these and keep the rest."}
 	appendTo := func(key string, element any) {
 		list, _ := container[key].([]any)
 		container[key] = append(list, element)
@@ -73,7 +73,7 @@ func (c *incident) editStep(values []value) v1alpha1.Step {
 	for _, v := range values {
 		switch kind, rest, _ := strings.Cut(v.field, "."); {
 		case v.to == "":
-			description += " Remove " + v.field + "."
+			sentences = append(sentences, "Remove "+v.field+".")
 		case strings.HasPrefix(kind, "--") && v.to == "true":
 			appendTo("args", kind)
 		case strings.HasPrefix(kind, "--") && v.to == "false":
@@ -90,10 +90,10 @@ func (c *incident) editStep(values []value) v1alpha1.Step {
 		case kind == "image":
 			container[kind] = v.to
 		default:
-			description += fmt.Sprintf(" Set %s to %s.", v.field, v.to)
+			sentences = append(sentences, fmt.Sprintf("Set %s to %s.", v.field, v.to))
 		}
 	}
-	return v1alpha1.Step{Description: description, YAML: yamlOf(map[string]any{"containers": []any{container}})}
+	return v1alpha1.Step{Description: strings.Join(sentences, " "), YAML: yamlOf(map[string]any{"containers": []any{container}})}
 }
 
 func within(parent map[string]any, key string) map[string]any {
