@@ -3,6 +3,7 @@ version: "2"
 run:
   timeout: 20m
   allow-serial-runners: true
+  build-tags: [lab, browser]
 
 linters:
   default: standard

@@ -17,10 +17,10 @@ BENCH ?= .
 GENERATED := api config charts docs
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate image dist demo dev test test-browser e2e bench lint verify tools clean
+.PHONY: help build generate image dist demo dev test test-browser e2e lab bench lint lint-python verify tools clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 ##@ Try it
 
@@ -67,12 +67,21 @@ test-browser: ## Open the HTML report in headless Chromium, which must be instal
 e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
 	go test -v -p 1 -count 1 -timeout 20m -run '$(RUN)' ./test/e2e ./test/snapshots
 
+# The recordings go to RECORD, an absolute path, if it is set.
+lab: tools ## Test against the released vLLM, which is installed in .lab with pip (RUN=PATTERN)
+	hack/lab/install.sh
+	go test -tags lab -v -count 1 -p 1 -run '^TestLab.*$(RUN)' ./internal/vllm/... ./hack/simvllm/server
+	go test -tags lab -v -count 1 -timeout 60m -parallel 2 -run '^TestLab.*$(RUN)' ./test/e2e -record '$(RECORD)'
+
 bench: tools ## Run the benchmarks (BENCH=PATTERN)
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
 
 lint: ## Run go vet and golangci-lint on all code
-	go vet ./...
+	go vet -tags lab,browser ./...
 	$(call tool,golangci-lint) run
+
+lint-python: ## Run ruff and mypy on the lab's Python, which needs python3 but not vLLM
+	hack/lab/lint.sh
 
 verify: ## Fail if generated files or go.mod are out of date
 	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && \

@@ -82,5 +82,7 @@ func (o *operator) cache(ctx context.Context, kinds ...client.Object) (synced fu
 			return nil, fmt.Errorf("watching a kind (are the CRDs of config/crd installed?): %w", err)
 		}
 	}
-	return func() bool { return !slices.ContainsFunc(informers, func(i cache.Informer) bool { return !i.HasSynced() }) }, nil
+	return func() bool {
+		return !slices.ContainsFunc(informers, func(i cache.Informer) bool { return !i.HasSynced() })
+	}, nil
 }

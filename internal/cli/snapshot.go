@@ -26,10 +26,11 @@ import (
 
 func newSnapshot(streams Streams) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "snapshot",
-		Short: "Request, list and export snapshots of pods",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "snapshot",
+		Short:   "Request, list and export snapshots of pods",
+		Example: "  whyslow snapshot request deployment/chat\n  whyslow snapshot list deployment/chat",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newSnapshotRequest(), newSnapshotList(), newSnapshotExport(streams))
 	return cmd
@@ -136,9 +137,10 @@ func newSnapshotList() *cobra.Command {
 	var everywhere bool
 	var format string
 	cmd := &cobra.Command{
-		Use:   "list [POD | [KIND/]WORKLOAD]",
-		Short: "List snapshots, oldest first",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "list [POD | [KIND/]WORKLOAD]",
+		Short:   "List snapshots, oldest first",
+		Example: "  whyslow snapshot list deployment/chat\n  whyslow snapshot list --all-namespaces -o json",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !slices.Contains([]string{"text", "json", "yaml"}, format) {
 				return fmt.Errorf("--output is %q, and must be text, json or yaml", format)

@@ -90,6 +90,16 @@ groups:
     for: 30m
     labels: {severity: info}
     annotations: {summary: The recorder is at its memory ceiling. Raise --recorder-memory.}
+  - alert: WhyslowSnapshotsFail
+    expr: sum by (namespace) (increase(whyslow_snapshots_total{result="Failed"}[15m])) >= 3
+    for: 5m
+    labels: {severity: warning}
+    annotations: {summary: "Snapshots cannot be stored, so restarts lose their evidence. The operator's log says why."}
+  - alert: WhyslowSyncPaused
+    expr: whyslow_mitigation_sync_paused > 0
+    for: 1h
+    labels: {severity: warning}
+    annotations: {summary: "A Mitigation still has a GitOps sync paused. Commit its change, and the sync resumes."}
   - alert: WhyslowNotificationsLost
     expr: sum by (namespace) (increase(whyslow_notifications_total{result!="Sent"}[30m])) > 0
     for: 5m
