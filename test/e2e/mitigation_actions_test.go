@@ -158,9 +158,27 @@ func TestMitigationIsolate(t *testing.T) {
 	s.awaitGone("pod/" + slow.Name)
 }
 
+// keepBusy returns once a request of about ten seconds runs on an engine.
+func (s *site) keepBusy(url string) {
+	s.T.Helper()
+	body := `{"model": "` + scenario.Model + `", "prompt": "hello", "max_tokens": 500, "ignore_eos": true, "stream": true}`
+	request, err := http.NewRequestWithContext(s.T.Context(), http.MethodPost, url+"/v1/completions", strings.NewReader(body))
+	s.Must(err)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // It streams until the test ends.
+	s.Must(err)
+	s.T.Cleanup(func() { _ = response.Body.Close() })
+	_, err = response.Body.Read(make([]byte, 1))
+	s.Must(err)
+}
+
 func TestMitigationRestart(t *testing.T) {
 	s := newSite(t)
 	s.beWell(scenario.Service{Replicas: 2}, lightLoad, ttftObjective)
+	// A hung engine's gauges freeze, so one that hangs while idle never shows the requests that it then holds.
+	for _, pod := range s.AwaitReady("app="+chat, 2) {
+		s.keepBusy("http://" + pod.Status.PodIP + ":8000")
+	}
 	stalled := s.breakPod("hang=true")
 	s.clients.Observe(3 * troubleTime / 2)
 	status := s.investigate("during", fromPods, ttftObjective)
