@@ -33,7 +33,7 @@ func wantProposal(t *testing.T, status v1alpha1.LatencyInvestigationStatus, name
 	return status.Proposals[i]
 }
 
-// breakPod brings a fault on one of two replicas.
+// breakPod brings a fault on the first of two replicas.
 func (s *site) breakPod(fault string) corev1.Pod {
 	s.T.Helper()
 	pod := s.AwaitReady("app="+chat, 2)[0]
@@ -176,9 +176,7 @@ func TestMitigationRestart(t *testing.T) {
 	s := newSite(t)
 	s.beWell(scenario.Service{Replicas: 2}, lightLoad, ttftObjective)
 	// A hung engine's gauges freeze, so one that hangs while idle never shows the requests that it then holds.
-	for _, pod := range s.AwaitReady("app="+chat, 2) {
-		s.keepBusy("http://" + pod.Status.PodIP + ":8000")
-	}
+	s.keepBusy("http://" + s.AwaitReady("app="+chat, 2)[0].Status.PodIP + ":8000")
 	stalled := s.breakPod("hang=true")
 	s.clients.Observe(3 * troubleTime / 2)
 	status := s.investigate("during", fromPods, ttftObjective)
