@@ -17,6 +17,8 @@ const (
 
 	preemptionLabel = "total_num_cumulative_preemption="
 	poorSpeculation = "Most draft tokens are rejected"
+	// coreExited is the first line after an engine's death. It is marked [shutdown], as those of an orderly end are.
+	coreExited = "engine core exited unexpectedly"
 )
 
 // pattern recognises an event by any of its phrases. The event's text is the phrase and the details:
@@ -39,7 +41,7 @@ var patterns = []pattern{
 		"error: unrecognized arguments",
 	}, nil},
 	{evidence.LogEngineDead, []string{
-		"EngineCore encountered a fatal error", "EngineCore encountered an issue", "EngineDeadError", "Engine iteration timed out",
+		"EngineCore encountered a fatal error", "EngineCore encountered an issue", "EngineDeadError", coreExited, "Engine iteration timed out",
 		"Background loop has errored", "No heartbeat received from MQLLMEngine", "MQLLMEngine is already dead", "TimeoutError: RPC call to",
 	}, nil},
 	{evidence.LogShmTimeout, []string{"No available shared memory broadcast block found", "No available block found"}, regexp.MustCompile(`in \d{1,6} seconds?`)},
@@ -61,7 +63,7 @@ var requestLines = []string{"Received request ", "Request ", "Generated response
 // readAccess reads the HTTP server's own lines.
 func (p *parser) readAccess(message string) bool {
 	if !strings.HasPrefix(message, uvicornPrefix) {
-		p.shuttingDown = p.shuttingDown || strings.HasPrefix(message, "[shutdown]")
+		p.shuttingDown = p.shuttingDown || strings.HasPrefix(message, "[shutdown]") && !strings.Contains(message, coreExited)
 		return false
 	}
 	switch request, status, answered := strings.Cut(message, ` HTTP/1.1" `); {

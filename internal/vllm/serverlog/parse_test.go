@@ -214,3 +214,16 @@ func TestLinesOfRecentReleases(t *testing.T) {
 	}
 	checkRebuilt(t, log)
 }
+
+func TestAKilledEngineIsNoOrderlyShutdown(t *testing.T) {
+	death := info(1, "[shutdown] MPClient: engine core exited unexpectedly; starting cleanup") + info(1, "[shutdown] MPClient: complete") +
+		info(2, "vllm.v1.engine.exceptions.EngineDeadError: EngineCore encountered an issue.")
+	log := mustParse(t, death)
+	if !slices.Equal(signals(log), []evidence.LogSignal{evidence.LogEngineDead}) {
+		t.Errorf("got %v", signals(log))
+	}
+	checkRebuilt(t, log)
+	if got := signals(mustParse(t, info(0, "[shutdown] API server: shutdown triggered")+death)); got != nil {
+		t.Errorf("an orderly end gives %v", got)
+	}
+}
