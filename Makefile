@@ -70,7 +70,7 @@ e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
 # The recordings go to RECORD, an absolute path, if it is set.
 lab: tools ## Test against the released vLLM, which is installed in .lab with pip (RUN=PATTERN)
 	hack/lab/install.sh
-	go test -tags lab -v -count 1 -p 1 -run '^TestLab.*$(RUN)' ./internal/vllm/... ./hack/simvllm/server
+	go test -tags lab -v -count 1 -p 1 -run '^TestLab.*$(RUN)' ./internal/vllm/... ./hack/simvllm/...
 	go test -tags lab -v -count 1 -timeout 60m -parallel 2 -run '^TestLab.*$(RUN)' ./test/e2e -record '$(RECORD)'
 
 bench: tools ## Run the benchmarks (BENCH=PATTERN)

@@ -27,6 +27,8 @@ type Clients struct {
 	Header http.Header
 	// APIKey is sent with the requests of each later Send.
 	APIKey string
+	// API is chat unless set.
+	API replay.API
 
 	url     string
 	ctx     context.Context
@@ -66,7 +68,7 @@ func (c *Clients) Send(load Load) {
 			}
 		}
 	}
-	endpoint := replay.Endpoint{URL: c.url, Header: c.Header, Model: Model, APIKey: c.APIKey}
+	endpoint := replay.Endpoint{URL: c.url, API: c.API, Header: c.Header, Model: Model, APIKey: c.APIKey}
 	c.running.Go(func() {
 		// The load has no end but the context's, and a failed request shows as a missing answer.
 		_ = replay.Run(c.ctx, endpoint, requests, c.record)

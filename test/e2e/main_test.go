@@ -25,6 +25,8 @@ var (
 	shared *cluster.Cluster
 	// prometheusURL is the address of the cluster's Prometheus, which is the operator's default source.
 	prometheusURL string
+	// images are added to the cluster's own. The lab puts the released vLLM here.
+	images = map[string]node.Image{}
 )
 
 // sideBySide is the default of -parallel. These tests mostly wait, so the number of cores is no guide.
@@ -59,9 +61,10 @@ func start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	images[faultyImage] = node.Image{Programs: map[string]string{"vllm": self}}
 	if shared, err = cluster.Start(ctx, cluster.Options{
 		Nodes:  []node.Node{{Name: drainedNode}, {Name: fullNode, GPUs: 3}, {Name: "gpu-a", GPUs: 32}, {Name: "gpu-b", GPUs: 32}},
-		Images: map[string]node.Image{faultyImage: {Programs: map[string]string{"vllm": self}}},
+		Images: images,
 	}); err != nil {
 		return err
 	}

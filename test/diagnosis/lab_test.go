@@ -1,0 +1,41 @@
+package diagnosis
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+)
+
+// Each folder of lab is a recording of the released vLLM, made by `make lab` and named after the fault that was brought on.
+func TestRecordingsOfTheReleasedVLLM(t *testing.T) {
+	folders, err := os.ReadDir("lab")
+	if err != nil || len(folders) == 0 {
+		t.Fatalf("no recordings: %v", err)
+	}
+	for _, folder := range folders {
+		label, path := folder.Name(), filepath.Join("lab", folder.Name())
+		t.Run(label, func(t *testing.T) {
+			inv := readSpec(t, filepath.Join(path, "investigation.yaml"))
+			ev, err := gather.Files(t.Context(), []string{path}, investigate.Ref(inv))
+			if err != nil {
+				t.Fatal(err)
+			}
+			status := investigate.Judge(inv, ev).Status
+			answer := string(status.Verdict)
+			for i, finding := range status.Findings {
+				if i == 0 {
+					answer = finding.Cause
+				} else if finding.Confidence == v1alpha1.ConfidenceHigh {
+					t.Errorf("%s is also named, with high confidence: %s", finding.Cause, finding.Summary)
+				}
+			}
+			if answer != label {
+				t.Errorf("got %s: %s", answer, status.Summary)
+			}
+		})
+	}
+}
