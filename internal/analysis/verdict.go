@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"whyslow.dev/whyslow/internal/evidence"
 )
@@ -168,8 +169,33 @@ func (c *incident) unseenReplica() string {
 		case own.firstTokens() == 0 && fairShare*own.replicas().Or(0) >= minRequests:
 			return pod.Name + " is ready, but answered no request. Check that it is in routing, and that it answers one sent straight to it."
 		}
+		if quiet := c.fellSilent(own); quiet.seconds() > 0 {
+			return fmt.Sprintf("%s is ready, but has produced nothing since %s, while the others serve. An engine that hangs while idle looks like this. "+
+				"Send a request straight to it, and check that it is in routing.", pod.Name, clock(time.UnixMilli(quiet.from)))
+		}
 	}
 	return ""
+}
+
+// fellSilent returns the end of the window in which one replica did no work, if each of the others got too many requests for that to be chance.
+func (c *incident) fellSilent(own view) span {
+	quiet := own.span
+	for _, e := range own.engines {
+		tokens := e.Series[evidence.GeneratedTokens]
+		if tokens.Len() == 0 {
+			return span{}
+		}
+		for i := 1; i < tokens.Len() && tokens.T[i-1] < quiet.to; i++ {
+			if tokens.V[i] != tokens.V[i-1] {
+				quiet.from = max(quiet.from, tokens.T[i])
+			}
+		}
+	}
+	late := c.window.during(quiet)
+	if others := late.replicas().Or(0) - 1; quiet.from >= quiet.to || others < 1 || late.firstTokens() < others*minRequests {
+		return span{}
+	}
+	return quiet
 }
 
 func (c *incident) symptoms() []Symptom {

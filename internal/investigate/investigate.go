@@ -65,7 +65,9 @@ func Judge(inv *v1alpha1.LatencyInvestigation, ev *evidence.Evidence) Result {
 	status := statusOf(d, &inv.Spec, ev)
 	status.Proposals = proposalsOf(inv, d, ev)
 	addExperiments(&status, inv, d, ev)
-	return Result{Status: status, Diagnosis: d, Settled: d.Settled && !q.Window.End.After(ev.Now.Add(time.Minute)), Problem: d.Problem}
+	// No sample can be added to a window that is over.
+	over := !q.Window.End.IsZero() && q.Window.End.Before(ev.Now.Add(-time.Minute)) && d.Problem == nil
+	return Result{Status: status, Diagnosis: d, Settled: over || d.Settled && !q.Window.End.After(ev.Now.Add(time.Minute)), Problem: d.Problem}
 }
 
 func questionOf(spec *v1alpha1.LatencyInvestigationSpec) (analysis.Question, error) {
