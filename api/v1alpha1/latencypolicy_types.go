@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// PolicyLabel, on an investigation that a LatencyPolicy opened, holds the policy's UID. The policy is also its controller.
+// PolicyLabel holds the UID of the LatencyPolicy that opened an investigation. The policy is also its controller.
 const PolicyLabel = "whyslow.dev/policy-uid"
 
 // PolicyMode says what happens when a selected pod is about to go. Each mode includes the one before it.

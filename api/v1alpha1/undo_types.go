@@ -1,6 +1,6 @@
 package v1alpha1
 
-// InGitAnnotation, on a Mitigation, says that Git holds its change, so that a paused sync can be resumed.
+// InGitAnnotation says that Git holds a Mitigation's change, so that a paused sync can be resumed.
 // `whyslow approve --git` sets it on the manifest that it writes beside the change.
 const InGitAnnotation = "whyslow.dev/in-git"
 

@@ -33,7 +33,7 @@ func assessOverload(c *incident) (*Finding, string) {
 	}
 	switch {
 	case !c.arrivals.ratio().Known:
-		return overloadWithoutBaseline(c, f), ""
+		return overloadWithoutBaseline(f), ""
 	case !c.arrivals.rose(demandShift) && !c.now.arrivalsUnderstated():
 		return nil, "traffic did not grow (" + c.arrivals.text(perSecond) + ")"
 	case !c.arrivals.rose(demandShift):
@@ -53,7 +53,7 @@ func assessOverload(c *incident) (*Finding, string) {
 }
 
 // overloadWithoutBaseline sees only that there is a queue. A cap or a full cache, where one shows, is the more exact answer.
-func overloadWithoutBaseline(c *incident, f *Finding) *Finding {
+func overloadWithoutBaseline(f *Finding) *Finding {
 	f.Summary, f.weak, f.explains = "requests queue because they come faster than the replicas serve them", true, nil
 	f.doubt(Medium, "with no earlier traffic to compare, lasting overload, a burst and a low sequence cap look alike")
 	f.NextTest = "Compare the arrival rate with a good period, and running requests with --max-num-seqs while there is a queue."

@@ -41,7 +41,7 @@ func (c *incident) deviceFinding(signs []deviceSign, what string) *Finding {
 	}
 	f.Pods = podNames(speeds, speed.replica)
 	f.Summary = fmt.Sprintf("the GPU of %s %s", listed(f.Pods), what)
-	f.For = append(slow[0].seen, c.sameWorkSlower(speeds), c.siblingsSeen(speeds))
+	f.For = slices.Concat(slow[0].seen, []Observation{c.sameWorkSlower(speeds), c.siblingsSeen(speeds)})
 	f.impact = max(worstSlowdown(speeds).Or(1), largeShift)
 	if c.arrivals.rose(largeShift) && !worstSlowdown(speeds).AtLeast(perceptibleRise) {
 		f.weak = true

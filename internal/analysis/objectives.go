@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -99,7 +100,7 @@ func largestSumIfMet(d evidence.Distribution, o Objective) float64 {
 	}
 	var sum float64
 	mayPass := (1 - o.Quantile) * d.Bucketed()
-	for i := len(bounds) - 1; i >= 0; i-- {
+	for i := range slices.Backward(bounds) {
 		n := counts[i]
 		if i > 0 {
 			n -= counts[i-1]

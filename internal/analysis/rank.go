@@ -105,8 +105,7 @@ var causalOrder = []Cause{
 // always stands, and so does a large rise in arrivals: no fault of the service brings more clients.
 func foldConsequences(findings []Finding) []Finding {
 	effects := map[Cause][]Finding{}
-	for i := len(findings) - 1; i >= 0; i-- {
-		effect := findings[i]
+	for i, effect := range slices.Backward(findings) {
 		if effect.Cause == Overload && !effect.weak {
 			continue
 		}

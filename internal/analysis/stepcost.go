@@ -99,11 +99,11 @@ func learnStepCost(reference []work) (stepCost, bool) {
 
 	// No cost can exceed the whole step. The ridge says so, and keeps a term that never varied from having infinite error.
 	variance, stepTime := residual/float64(len(reference)-costTerms), total.seconds/total.steps
-	variance = max(variance, math.Pow(minStepNoise*stepTime, 2))
+	variance = max(variance, minStepNoise*minStepNoise*stepTime*stepTime)
 	var precision mat.SymDense
 	precision.SymOuterK(1/variance, x.T())
 	for i := range costTerms {
-		precision.SetSym(i, i, precision.At(i, i)+1/math.Pow(stepTime/2, 2))
+		precision.SetSym(i, i, precision.At(i, i)+4/(stepTime*stepTime))
 	}
 	var cholesky mat.Cholesky
 	cost.covariance = mat.NewSymDense(costTerms, nil)

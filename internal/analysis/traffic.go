@@ -156,10 +156,6 @@ func (s shift) rose(factor float64) bool {
 	return s.ratio().AtLeast(factor) && math.Log(s.ratio().V) >= standardErrors*math.Sqrt(1/s.nBefore+1/s.nNow)
 }
 
-func (s shift) fell(factor float64) bool {
-	return shift{before: s.now, now: s.before, nBefore: s.nNow, nNow: s.nBefore}.rose(factor)
-}
-
 func compare(before, now view, measure func(view) Value) shift {
 	return shift{measure(before), measure(now), before.firstTokens(), now.firstTokens()}
 }

@@ -86,7 +86,7 @@ func (g guard) check(request *http.Request) error {
 func (g guard) exists(apply *http.Request) bool {
 	address := *apply.URL
 	address.RawQuery = ""
-	request, err := http.NewRequestWithContext(apply.Context(), http.MethodGet, address.String(), nil)
+	request, err := http.NewRequestWithContext(apply.Context(), http.MethodGet, address.String(), nil) //nolint:gosec // It is the address of our own request to the API server.
 	if err != nil {
 		return false
 	}

@@ -149,7 +149,7 @@ func (c *collect) past() (live gather.Live, request gather.Request, err error) {
 		}
 	}
 	request.From = request.To.Add(-c.since)
-	live.Prometheus, err = c.sourceFlags.load()
+	live.Prometheus, err = c.load()
 	return live, request, err
 }
 

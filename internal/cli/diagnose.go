@@ -155,7 +155,7 @@ func (d *diagnose) begin(ctx context.Context, inv *v1alpha1.LatencyInvestigation
 
 func aimAt(inv *v1alpha1.LatencyInvestigation, ref workload.Ref) {
 	inv.Namespace, inv.Name = ref.Namespace, cmp.Or(inv.Name, ref.Name, "pods")
-	inv.Spec.TargetRef, inv.Spec.Selector, inv.Spec.Container, inv.Spec.Port = nil, ref.Selector, ref.Container, int32(min(ref.Port, 1<<16)) //nolint:gosec // bounded
+	inv.Spec.TargetRef, inv.Spec.Selector, inv.Spec.Container, inv.Spec.Port = nil, ref.Selector, ref.Container, int32(min(ref.Port, 1<<16))
 	if ref.Selector == nil {
 		inv.Spec.TargetRef = &v1alpha1.TargetReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	}

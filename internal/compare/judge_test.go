@@ -129,7 +129,7 @@ func TestEveryRule(t *testing.T) {
 	nothing := func(int, *replay.Summary) {}
 	hits := candidates(func(r *replay.Summary) { r.CacheHitShare = new(0.6) })
 	slowTokens := candidates(func(r *replay.Summary) { r.Latency[v1alpha1.MetricITL][replay.P99] = 1.5 })
-	inTurn := func(n int, r *replay.Summary) {
+	inTurn := func(_ int, r *replay.Summary) {
 		if r.Side == replay.Candidate {
 			r.Started = r.Started.Add(time.Hour)
 		}

@@ -183,7 +183,7 @@ const (
 )
 
 // Problem is a reason why metrics could not be read. It is an error.
-type Problem struct {
+type Problem struct { //nolint:errname // It is also kept as evidence.
 	// Reason is a stable CamelCase token, fit for a condition.
 	Reason string
 	// Message names the cause and what to do about it.

@@ -72,11 +72,12 @@ func (p *plan) job(role, suffix string, pod *corev1.PodSpec, deadline time.Durat
 // loadTime is the most that a load Job needs. A trial request, the warm-up, the priming and the run may each end in a timeout.
 func (p *plan) loadTime() time.Duration {
 	load := p.Spec.Load
-	batches := time.Duration(0)
+	var golden time.Duration
 	if p.golden != "" {
-		batches = time.Duration(strings.Count(p.golden, "\n")/replay.GoldenConcurrency + 1)
+		batches := strings.Count(p.golden, "\n")/replay.GoldenConcurrency + 1
+		golden = time.Duration(batches) * load.RequestTimeout.Duration
 	}
-	return load.WarmUp.Duration + load.Duration.Duration + 4*load.RequestTimeout.Duration + min(batches*load.RequestTimeout.Duration, longestGoldenRun) + slack
+	return load.WarmUp.Duration + load.Duration.Duration + 4*load.RequestTimeout.Duration + min(golden, longestGoldenRun) + slack
 }
 
 // copyTime is the most that a copy is needed for.

@@ -81,11 +81,11 @@ func TestItGivesWayAndResumesAfterARestartAtEveryStep(t *testing.T) {
 	}
 	f.must(admin.Delete(t.Context(), pending))
 	f.want(f.finish(f.well), "Accepted Improved: TTFT p95 1s → 500ms")
-	var order string
+	var order []byte
 	for _, run := range must(compare.RunsOf(f.exp)) {
-		order += run.Side[:1]
+		order = append(order, run.Side[0])
 	}
-	f.want(order, "bccbbc")
+	f.want(string(order), "bccbbc")
 }
 
 func TestARolloutEndsIt(t *testing.T) {

@@ -36,10 +36,12 @@ func (p *plan) nextSlots(runs []replay.Summary) []slot {
 	}
 	switch n := len(runs); {
 	case p.Spec.Capacity != nil:
-		s, more := at(n), false
-		if s.speed, more = capacity.Next(runs); !more {
+		speed, more := capacity.Next(runs)
+		if !more {
 			return nil
 		}
+		s := at(n)
+		s.speed = speed
 		s.side, s.copySuffix = replay.Baseline, at(0).suffix
 		return []slot{s}
 	case n >= 2*int(p.Spec.Repetitions) || slices.ContainsFunc(runs, func(run replay.Summary) bool { return run.Invalid != "" }):

@@ -32,7 +32,7 @@ func fitLoad(d analysis.Diagnosis, ev *evidence.Evidence) *v1alpha1.LoadClass {
 	var contextLimit evidence.Value
 	for _, replica := range ev.Replicas {
 		for _, engine := range replica.Engines {
-			if d.Group != "" && !(strings.Contains(d.Group, engine.Model) && strings.Contains(d.Group, replica.Role)) {
+			if d.Group != "" && (!strings.Contains(d.Group, engine.Model) || !strings.Contains(d.Group, replica.Role)) {
 				continue
 			}
 			prompts = prompts.Merge(engine.Histograms[evidence.PromptLength].Between(from, to))

@@ -38,14 +38,14 @@ func TestAManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestABadManifestNamesItsFault(t *testing.T) {
 	for want, text := range map[string]string{
-		"must be after start":       strings.Replace(manifest, "10:10:00", "10:01:00", 1),
-		`unknown field "objectivs"`: strings.Replace(manifest, "objectives", "objectivs", 1),
-		"with a unit":               strings.Replace(manifest, "800ms", "800", 1),
-		"not one of TTFT":           strings.Replace(manifest, "TTFT", "Latency", 1),
-		"more than one":             manifest + "---\n" + manifest,
-		"no document of kind":       "",
-		"apiVersion is":             strings.Replace(manifest, "v1alpha1", "v2", 1),
-		"larger than":               strings.Repeat("#", maxManifest+1),
+		"must be after start":        strings.Replace(manifest, "10:10:00", "10:01:00", 1),
+		`unknown field "objectixes"`: strings.Replace(manifest, "objectives", "objectixes", 1),
+		"with a unit":                strings.Replace(manifest, "800ms", "800", 1),
+		"not one of TTFT":            strings.Replace(manifest, "TTFT", "Latency", 1),
+		"more than one":              manifest + "---\n" + manifest,
+		"no document of kind":        "",
+		"apiVersion is":              strings.Replace(manifest, "v1alpha1", "v2", 1),
+		"larger than":                strings.Repeat("#", maxManifest+1),
 	} {
 		if _, err := ReadManifest(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// usualCacheShare is the highest of vLLM's own defaults. Above it, activations run out of memory.
+	// usualCacheShare was vLLM's default until 0.29. It leaves room for activations on any release.
 	usualCacheShare = 0.92
 	// usualTokenBudget is the lowest of the defaults, and smallTokenBudget the least that keeps prefill efficient.
 	usualTokenBudget, smallTokenBudget = 2048, 512
@@ -160,7 +160,7 @@ func growCache(c *incident) *proposal {
 	if !c.running.GPUMemoryShare.Below(usualCacheShare - 0.03) {
 		return nil
 	}
-	return c.reconfigure("vLLM's own default", "More requests fit, and preemptions stop.", "It fails if another process shares the GPU.",
+	return c.reconfigure("the usual share", "More requests fit, and preemptions stop.", "It fails if another process shares the GPU.",
 		value{"--gpu-memory-utilization", fmt.Sprint(usualCacheShare)})
 }
 

@@ -22,13 +22,13 @@ func recordInto(r *Recorder, podCount, from, to int) {
 	}
 }
 
-func historyOf(t testing.TB, podCount, readings int) []byte {
-	t.Helper()
+func historyOf(tb testing.TB, podCount, readings int) []byte {
+	tb.Helper()
 	var sent bytes.Buffer
 	r := New(nil, nil, Options{})
 	recordInto(r, podCount, 0, readings)
 	if err := r.WriteHistory(&sent); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return sent.Bytes()
 }

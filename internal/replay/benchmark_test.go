@@ -105,7 +105,7 @@ func BenchmarkStreams(b *testing.B) {
 
 	const answerTime = tokensPerAnswer * time.Second / tokensPerSecond
 	rate := v1alpha1.Decimal(fmt.Sprint(streams / answerTime.Seconds()))
-	schedule, err := Load{Duration: 4 * answerTime, Classes: []v1alpha1.LoadClass{class("chat", rate, 200, 0, tokensPerAnswer)}}.Schedule(1)
+	schedule, err := Load{Duration: 4 * answerTime, Classes: []v1alpha1.LoadClass{class("chat", rate, 200, tokensPerAnswer)}}.Schedule(1)
 	if err != nil {
 		b.Fatal(err)
 	}

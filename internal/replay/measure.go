@@ -157,7 +157,7 @@ func (l *ledger) describe(s *Summary, schedule Schedule) {
 	s.OfferedRate = rounded(float64(planned) / schedule.Duration.Seconds())
 	s.AchievedRate = rounded(float64(l.all.requests) / (schedule.Duration + overrun).Seconds())
 	s.Lateness = l.lateness.stats()
-	tail, _ := l.lateness.quantile(0.99)
+	tail := l.lateness.quantile(0.99)
 	if l.all.requests < planned || s.Lateness[P50] > maxMedianLateness.Seconds() || tail > maxTailLateness.Seconds() {
 		s.Invalid = fmt.Sprintf("the load generator could not keep up: it sent %d of %d requests, %.1f ms late at the median and %.0f ms at p99; give it more CPU",
 			l.all.requests, planned, s.Lateness[P50]*1000, tail*1000)

@@ -19,9 +19,9 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 )
 
-func class(name string, rate v1alpha1.Decimal, prompt, prefix, output int32) v1alpha1.LoadClass {
+func class(name string, rate v1alpha1.Decimal, prompt, output int32) v1alpha1.LoadClass {
 	return v1alpha1.LoadClass{
-		Name: name, Rate: rate, PromptTokens: v1alpha1.TokenCount{Mean: prompt}, SharedPrefixTokens: prefix, OutputTokens: v1alpha1.TokenCount{Mean: output},
+		Name: name, Rate: rate, PromptTokens: v1alpha1.TokenCount{Mean: prompt}, OutputTokens: v1alpha1.TokenCount{Mean: output},
 	}
 }
 
@@ -46,7 +46,7 @@ func measure(t *testing.T, p Protocol, endpoint Endpoint, s Schedule) Summary {
 func TestClassesAndGoodput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := Protocol{Objectives: []v1alpha1.Objective{{Metric: v1alpha1.MetricE2E, Percentile: "p99", Max: "1s"}, {Metric: v1alpha1.MetricErrorRate, Max: "1%"}}}
-		s := measure(t, p, simulate(t, "m"), schedule(t, class("chat", "4", 20, 0, 5), class("batch", "0.5", 500, 0, 80)))
+		s := measure(t, p, simulate(t, "m"), schedule(t, class("chat", "4", 20, 5), class("batch", "0.5", 500, 80)))
 		chat, batch := s.Classes["chat"], s.Classes["batch"]
 		if chat.OutputTokens != 5 || batch.OutputTokens != 80 || chat.Requests+batch.Requests != s.Requests ||
 			batch.Goodput != 0 || math.Abs(s.Goodput-float64(chat.Requests)/30) > 1e-3 || s.Objectives[0].Met || !s.Objectives[1].Met {
@@ -80,7 +80,7 @@ func TestTheCacheIsAsChosenWhateverRanBefore(t *testing.T) {
 func TestAnOverloadShowsOnBothEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		endpoint := simulate(t, "m --max-model-len 128 --num-gpu-blocks-override 12")
-		s := measure(t, Protocol{Drain: time.Second}, endpoint, schedule(t, class("chat", "8", 20, 0, 60)))
+		s := measure(t, Protocol{Drain: time.Second}, endpoint, schedule(t, class("chat", "8", 20, 60)))
 		if e := s.Engine; !s.QueueGrew || s.Outcomes[Unfinished] == 0 || s.Backlog < s.Outcomes[Unfinished] || e.PeakWaiting < 50 || *e.PeakKVUsage < 0.8 || *e.Preemptions == 0 {
 			t.Errorf("got %+v and %+v", s, e)
 		}
@@ -88,7 +88,7 @@ func TestAnOverloadShowsOnBothEnds(t *testing.T) {
 }
 
 func TestALateGeneratorMakesTheRunInvalid(t *testing.T) {
-	s := schedule(t, class("chat", "10", 1, 0, 1))
+	s := schedule(t, class("chat", "10", 1, 1))
 	for late, invalid := range map[time.Duration]bool{time.Millisecond: false, 20 * time.Millisecond: true} {
 		l := &ledger{all: newTally(), classes: map[string]*tally{}, backlog: backlog{length: s.Duration}}
 		for _, r := range s.Requests {
@@ -103,7 +103,7 @@ func TestALateGeneratorMakesTheRunInvalid(t *testing.T) {
 
 func TestNoRunWithoutAStreamOrAfterACancel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := schedule(t, class("chat", "1", 1, 0, 1))
+		s := schedule(t, class("chat", "1", 1, 1))
 		whole := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			_, _ = fmt.Fprint(w, `{}`)
@@ -131,7 +131,7 @@ func TestPercentilesAreTheNearestRank(t *testing.T) {
 		}
 		slices.Sort(values)
 		for _, q := range []float64{0.5, 0.95, 0.99} {
-			if got, _ := d.quantile(q); math.Abs(got/stat.Quantile(q-1e-12, stat.Empirical, values, nil)-1) > 1.1*percentileAccuracy {
+			if got := d.quantile(q); math.Abs(got/stat.Quantile(q-1e-12, stat.Empirical, values, nil)-1) > 1.1*percentileAccuracy {
 				t.Fatalf("quantile %g of %v: got %g", q, values, got)
 			}
 		}
@@ -150,10 +150,10 @@ func TestBurstinessKeepsTheRate(t *testing.T) {
 }
 
 func TestBadLoadsAreRefused(t *testing.T) {
-	chat := class("chat", "1", 1, 0, 1)
+	chat := class("chat", "1", 1, 1)
 	for want, classes := range map[string][]v1alpha1.LoadClass{
-		"1 to 8 classes": nil, "two classes": {chat, chat}, "positive number": {class("a", "NaN", 1, 0, 1)}, "need a mean": {class("a", "1", 0, 0, 1)},
-		"over the limit": {class("a", "900000", 1, 0, 1)}, "no request is due": {class("a", "1e-300", 1, 0, 1)}, "a name has": {class("a b", "1", 1, 0, 1)},
+		"1 to 8 classes": nil, "two classes": {chat, chat}, "positive number": {class("a", "NaN", 1, 1)}, "need a mean": {class("a", "1", 0, 1)},
+		"over the limit": {class("a", "900000", 1, 1)}, "no request is due": {class("a", "1e-300", 1, 1)}, "a name has": {class("a b", "1", 1, 1)},
 	} {
 		if _, err := (Load{Classes: classes, Duration: time.Minute}).Schedule(1); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -28,14 +28,15 @@ func (d *distribution) add(t time.Duration) {
 	_ = d.sketch.Add(t.Seconds()) // fails only for values that no duration has
 }
 
-func (d *distribution) quantile(q float64) (value float64, known bool) {
+// quantile is 0 where nothing was observed.
+func (d *distribution) quantile(q float64) float64 {
 	if d.sketch == nil {
-		return 0, false
+		return 0
 	}
 	// The nearest rank: the least value that has a share q of all at or below it.
 	n := d.sketch.GetCount()
-	value, err := d.sketch.GetValueAtQuantile(min(1, (math.Ceil(q*n-1e-9)-0.5)/max(1, n-1)))
-	return rounded(value), err == nil
+	value, _ := d.sketch.GetValueAtQuantile(min(1, (math.Ceil(q*n-1e-9)-0.5)/max(1, n-1))) // fails only for an empty sketch
+	return rounded(value)
 }
 
 func (d *distribution) stats() Stats {
@@ -46,7 +47,7 @@ func (d *distribution) stats() Stats {
 	stats := Stats{Mean: rounded(d.sum / n)}
 	for name, q := range map[string]float64{P50: 0.5, P95: 0.95, P99: 0.99} {
 		if name == P50 || n >= math.Round(1/(1-q)) {
-			stats[name], _ = d.quantile(q)
+			stats[name] = d.quantile(q)
 		}
 	}
 	return stats
@@ -157,6 +158,6 @@ func (t *tally) outcome(l limit) ObjectiveOutcome {
 		failed := float64(t.requests-t.outcomes[Completed]) / float64(t.requests)
 		return ObjectiveOutcome{Objective: l.Objective, Observed: rounded(failed), Met: failed <= l.max}
 	}
-	observed, _ := t.latency[l.Metric].quantile(l.quantile)
+	observed := t.latency[l.Metric].quantile(l.quantile)
 	return ObjectiveOutcome{Objective: l.Objective, Observed: observed, Met: t.outcomes[Completed] > 0 && observed <= l.max}
 }

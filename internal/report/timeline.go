@@ -45,8 +45,8 @@ func (in Incident) plotOf(charts ...chart) *plot {
 	for i := range p.Charts {
 		p.Charts[i].X = x
 	}
-	for i := range time.Duration(axisTicks) {
-		p.Ticks = append(p.Ticks, t.Start.Add(t.End.Sub(t.Start)*i/(axisTicks-1)).Format(time.TimeOnly))
+	for i := range axisTicks {
+		p.Ticks = append(p.Ticks, t.Start.Add(t.End.Sub(t.Start)*time.Duration(i)/(axisTicks-1)).Format(time.TimeOnly))
 	}
 	return p
 }

@@ -21,10 +21,10 @@ import (
 	"whyslow.dev/whyslow/internal/source/recording"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -70,16 +70,16 @@ func byName(series []source.Series) map[string]evidence.Series {
 	return named
 }
 
-func stored(t testing.TB, g given, ev *evidence.Evidence, limit int) (*v1alpha1.EvidenceSnapshot, *recording.Recording) {
-	t.Helper()
+func stored(tb testing.TB, g given, ev *evidence.Evidence, limit int) (*v1alpha1.EvidenceSnapshot, *recording.Recording) {
+	tb.Helper()
 	s := &v1alpha1.EvidenceSnapshot{}
-	must(t, fill(s, g, ev, limit))
+	must(tb, fill(s, g, ev, limit))
 	text, err := json.Marshal(s)
-	if must(t, err); len(text)+serverBytes > limit {
-		t.Fatalf("%d bytes, and the limit is %d", len(text), limit)
+	if must(tb, err); len(text)+serverBytes > limit {
+		tb.Fatalf("%d bytes, and the limit is %d", len(text), limit)
 	}
 	r, err := Open(s)
-	must(t, err)
+	must(tb, err)
 	return s, r
 }
 

@@ -45,7 +45,7 @@ var tunableFlags = map[string]valueRule{
 	"speculative-config": object, "override-generation-config": object, "compilation-config": object,
 	"max-model-len":                {size.wants + ", or auto", func(s string) bool { return s == "auto" || s == "-1" || size.accepts(s) }},
 	"long-prefill-token-threshold": {"a whole number", func(s string) bool { return s == "0" || count.accepts(s) }},
-	"optimization-level":           {"0, 1, 2 or 3", func(s string) bool { return len(s) == 1 && strings.Contains("0123", s) }},
+	"optimization-level":           {"0, 1, 2 or 3", regexp.MustCompile(`^[0-3]$`).MatchString},
 	"kv-cache-dtype":               {"auto, bfloat16 or an fp8 type", regexp.MustCompile(`^(auto|bfloat16|fp8\w*)$`).MatchString},
 	"gpu-memory-utilization": {"a share above 0 and at most 1", func(s string) bool {
 		share, err := strconv.ParseFloat(s, 64)

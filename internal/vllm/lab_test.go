@@ -119,6 +119,7 @@ var retired = strings.Fields(`calculate-kv-scales cuda-graph-sizes disable-async
 	speculative-model swap-space task VLLM_ALL2ALL_BACKEND VLLM_ATTENTION_BACKEND VLLM_FLASH_ATTN_VERSION VLLM_USE_V1 VLLM_USE_V2_MODEL_RUNNER`)
 
 func checkFlags(t *testing.T, release lab.Release) {
+	t.Helper()
 	line := parseArguments(vllmServer, nil)
 	for _, flag := range release.Flags {
 		var names []string
@@ -158,6 +159,7 @@ func checkFlags(t *testing.T, release lab.Release) {
 }
 
 func checkVariables(t *testing.T, release lab.Release) {
+	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(envRules)) {
 		if exists := slices.Contains(release.Variables, name); strings.HasPrefix(name, "VLLM_") && exists == slices.Contains(retired, name) {
 			t.Errorf("%s exists: %t", name, exists)

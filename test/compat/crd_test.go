@@ -123,6 +123,7 @@ func compatible(key string, was, is any) bool {
 func TestNoCRDHasABreakingChange(t *testing.T) {
 	now := servedFields(t)
 	eachRelease(t, "crds.json", func(path string) { writeJSON(t, path, now) }, func(t *testing.T, path string) {
+		t.Helper()
 		var before fields
 		must(t, json.Unmarshal(read(t, path), &before))
 		for _, change := range breaks(before, now) {

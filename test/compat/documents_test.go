@@ -37,6 +37,7 @@ func TestEveryFieldOfADocumentIsStillReadAndWritten(t *testing.T) {
 			fill(document.Elem())
 			writeJSON(t, path, document.Interface())
 		}, func(t *testing.T, path string) {
+			t.Helper()
 			stored, document := read(t, path), reflect.New(typ).Interface()
 			must(t, json.Unmarshal(stored, document))
 			again, err := json.Marshal(document)

@@ -70,6 +70,7 @@ func TestNoFlagOrMetricIsGone(t *testing.T) {
 	eachRelease(t, "names.txt", func(path string) {
 		must(t, os.WriteFile(path, []byte(strings.Join(now, "\n")+"\n"), 0o600))
 	}, func(t *testing.T, path string) {
+		t.Helper()
 		for line := range strings.Lines(string(read(t, path))) {
 			if name := strings.TrimSpace(line); !slices.Contains(now, name) {
 				t.Errorf("%s is gone", name)

@@ -35,6 +35,7 @@ func TestARecordingOpensWholeAndTellsTheSame(t *testing.T) {
 		must(t, r.Save(path))
 		must(t, os.WriteFile(path+".digest", []byte(digest(r)), 0o600))
 	}, func(t *testing.T, path string) {
+		t.Helper()
 		r, err := recording.ReadArchive(recording.Decompress(bytes.NewReader(read(t, path))))
 		must(t, err)
 		if got, want := digest(r), string(read(t, path+".digest")); got != want {

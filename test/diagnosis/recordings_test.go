@@ -94,9 +94,9 @@ type tally struct {
 func (s *tally) check(name string, ok bool, in incident, status v1alpha1.LatencyInvestigationStatus) {
 	s.total[name]++
 	if !ok {
-		said := string(status.Verdict)
+		said := []string{string(status.Verdict)}
 		for _, f := range status.Findings {
-			said += fmt.Sprintf(" %s/%s", f.Cause, f.Confidence)
+			said = append(said, fmt.Sprintf("%s/%s", f.Cause, f.Confidence))
 		}
 		s.missed[name] = append(s.missed[name], fmt.Sprintf("%s %s: %s", in.id, in.Kind, said))
 	}

@@ -165,7 +165,7 @@ func (s *site) keepBusy(url string) {
 	request, err := http.NewRequestWithContext(s.T.Context(), http.MethodPost, url+"/v1/completions", strings.NewReader(body))
 	s.Must(err)
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // It streams until the test ends.
+	response, err := http.DefaultClient.Do(request)
 	s.Must(err)
 	s.T.Cleanup(func() { _ = response.Body.Close() })
 	_, err = response.Body.Read(make([]byte, 1))

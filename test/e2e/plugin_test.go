@@ -42,8 +42,10 @@ func TestEvidenceEveryQueryOfTheDashboardHasAnAnswer(t *testing.T) {
 	s.deploy(scenario.Service{Scraped: true})
 	s.clients.Send(usualLoad)
 	var dashboard struct {
-		Templating struct{ List []struct{ Type, Query string } }
-		Panels     []struct{ Targets []struct{ Expr string } }
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
+		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	text, err := os.ReadFile("../../config/monitoring/dashboard.json")
 	s.Must(err)

@@ -35,7 +35,7 @@ func (n *newcomer) run(program string, args ...string) string {
 	path, err := tools.Path(n.T.Context(), program)
 	n.Must(err)
 	cmd := exec.CommandContext(n.T.Context(), path, args...)
-	cmd.Dir, cmd.Env = n.bin, []string{"KUBECONFIG=" + n.Cluster.Kubeconfig, "HOME=" + n.bin, "PATH=" + n.bin}
+	cmd.Dir, cmd.Env = n.bin, []string{"KUBECONFIG=" + n.Cluster.Kubeconfig, "HOME=" + n.bin, "PATH=" + n.bin + ":" + os.Getenv("PATH")}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		n.T.Fatalf("%s %v: %v\n%s", program, args, err, out)

@@ -104,29 +104,29 @@ func freePorts(ports ...*int) error {
 }
 
 // startManager runs a replica on a loopback address until it is killed or the test ends, and waits until it is ready.
-func startManager(t testing.TB, ip string, flags ...string) *process.Process {
-	t.Helper()
-	output, err := os.CreateTemp(t.TempDir(), "manager")
-	must(t, err)
+func startManager(tb testing.TB, ip string, flags ...string) *process.Process {
+	tb.Helper()
+	output, err := os.CreateTemp(tb.TempDir(), "manager")
+	must(tb, err)
 	health := fmt.Sprintf("%s:%d", ip, healthPort)
 	replica, err := process.Start(&exec.Cmd{Path: managerPath, Env: []string{"KUBECONFIG=" + kubeconfig}, Args: append([]string{
 		"manager", "--enable-snapshots", "--log-level=error", fmt.Sprintf("--webhook-bind-address=%s:%d", ip, webhookPort), "--health-probe-bind-address=" + health,
 	}, flags...)}, output)
-	must(t, err)
-	t.Cleanup(func() {
+	must(tb, err)
+	tb.Cleanup(func() {
 		replica.Kill()
 		text, err := os.ReadFile(output.Name())
-		must(t, errors.Join(err, output.Close()))
+		must(tb, errors.Join(err, output.Close()))
 		if strings.Contains(string(text), "is forbidden: User") || strings.Contains(string(text), "panic") {
-			t.Error("the manager lacked a permission, or panicked")
+			tb.Error("the manager lacked a permission, or panicked")
 		}
-		if t.Failed() && len(text) > 0 {
-			t.Logf("the manager's log:\n%.4000s", text)
+		if tb.Failed() && len(text) > 0 {
+			tb.Logf("the manager's log:\n%.4000s", text)
 		}
 	})
-	await(t, func() error {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+health+"/readyz", nil)
-		must(t, err)
+	await(tb, func() error {
+		request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, "http://"+health+"/readyz", nil)
+		must(tb, err)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err
@@ -140,14 +140,14 @@ func startManager(t testing.TB, ip string, flags ...string) *process.Process {
 	return replica
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
-func await(t testing.TB, check func() error) {
-	t.Helper()
-	must(t, cluster.Await(t.Context(), check))
+func await(tb testing.TB, check func() error) {
+	tb.Helper()
+	must(tb, cluster.Await(tb.Context(), check))
 }

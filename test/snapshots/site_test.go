@@ -41,13 +41,13 @@ type site struct {
 }
 
 // newSite has all pods' /metrics answered by engine, or by an idle simulated one.
-func newSite(t testing.TB, engine http.Handler) *site {
-	t.Helper()
+func newSite(tb testing.TB, engine http.Handler) *site {
+	tb.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	must(t, admin.Create(t.Context(), namespace))
-	s := &site{TB: t, name: namespace.Name}
+	must(tb, admin.Create(tb.Context(), namespace))
+	s := &site{TB: tb, name: namespace.Name}
 	if engine == nil {
-		engine = newEngine(t, clock.RealClock{}, io.Discard).Handler()
+		engine = newEngine(tb, clock.RealClock{}, io.Discard).Handler()
 	}
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if text, ok := s.logs.Load(strings.Split(r.URL.Path, "/")[3]); ok {
@@ -62,22 +62,22 @@ func newSite(t testing.TB, engine http.Handler) *site {
 	s.template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{NodeName: s.name, Containers: []corev1.Container{{
 		Name: "vllm", Image: "vllm/vllm-openai:v0.29.0", Args: []string{"m", fmt.Sprint("--port=", s.portOf(httptest.NewServer(engine)))},
 	}}}}
-	must(t, admin.Create(t.Context(), node))
+	must(tb, admin.Create(tb.Context(), node))
 	s.deploy("chat")
 	// No controller empties a namespace here, and the next test's manager should not find this one's work.
-	t.Cleanup(func() {
-		ctx, here := context.WithoutCancel(t.Context()), client.InNamespace(s.name)
-		must(t, errors.Join(admin.DeleteAllOf(ctx, &v1alpha1.LatencyPolicy{}, here), admin.DeleteAllOf(ctx, &v1alpha1.EvidenceSnapshot{}, here)))
+	tb.Cleanup(func() {
+		ctx, here := context.WithoutCancel(tb.Context()), client.InNamespace(s.name)
+		must(tb, errors.Join(admin.DeleteAllOf(ctx, &v1alpha1.LatencyPolicy{}, here), admin.DeleteAllOf(ctx, &v1alpha1.EvidenceSnapshot{}, here)))
 	})
 	return s
 }
 
-func newEngine(t testing.TB, c clock.Clock, log io.Writer) *server.Server {
-	t.Helper()
+func newEngine(tb testing.TB, c clock.Clock, log io.Writer) *server.Server {
+	tb.Helper()
 	options, err := server.ParseOptions([]string{"m"}, func(string) string { return "" })
-	must(t, err)
+	must(tb, err)
 	engine, err := server.New(options, c, log)
-	must(t, err)
+	must(tb, err)
 	return engine
 }
 
