@@ -57,10 +57,26 @@ func chooseFrame(g *group, q Question) frame {
 	if given.empty() {
 		f.baseline = f.steadyBaseline(g, searched.from)
 	}
+	if q.Window.Start.IsZero() && f.onset > 0 && f.onset == f.episode.onset {
+		f.window = f.window.longEnough(q, max(searched.from, given.to))
+	}
 	if trouble := f.episode.clip(window); f.onset > 0 && f.episode.rose(perceptibleRise) && !trouble.empty() {
 		f.now = g.over(trouble)
 	}
 	return f
+}
+
+// longEnough reaches back from an onset so fresh that too few requests follow it. On a jittery service there is always such a one.
+func (v view) longEnough(q Question, earliest int64) view {
+	tooFew := func(r ObjectiveResult) bool { return r.Outcome == Undecidable && r.tooFew }
+	for v.from > earliest && v.seconds() < lastingFailures.Seconds() {
+		results := v.judgeObjectives(q.Objectives)
+		if v.firstTokens() > 0 && (slices.ContainsFunc(results, isMissed) || !slices.ContainsFunc(results, tooFew)) {
+			break
+		}
+		v = v.g.over(span{max(earliest, v.from-max(v.g.interval, (v.to-v.from)/2, 1)), v.to})
+	}
+	return v
 }
 
 // withoutOnset is the frame of a service that was slow for as long as there is data.

@@ -185,6 +185,7 @@ func (c *incident) fellSilent(own view) span {
 		if tokens.Len() == 0 {
 			return span{}
 		}
+		quiet.to = min(quiet.to, tokens.T[tokens.Len()-1])
 		for i := 1; i < tokens.Len() && tokens.T[i-1] < quiet.to; i++ {
 			if tokens.V[i] != tokens.V[i-1] {
 				quiet.from = max(quiet.from, tokens.T[i])
