@@ -25,6 +25,8 @@ import (
 const (
 	// podPatience is how long a snapshot waits for the pod's counters and, at the same time, for its log.
 	podPatience = 2 * time.Second
+	// eventPatience is how long the kubelet's queue of events may lag behind a pod's status.
+	eventPatience = 10 * time.Second
 	// logLines holds a crash's traceback and some minutes of statistics.
 	logLines = 1000
 )
@@ -105,7 +107,7 @@ func (t *Taker) Take(ctx context.Context, pod *corev1.Pod, occasion Occasion) (s
 	}
 	if end := cmp.Or(occasion.End, status.State.Terminated); end != nil {
 		s.Spec.ExitCode = &end.ExitCode
-		if occasion.Reason == v1alpha1.SnapshotCrashed && killedByProbe(g.Evidence(), pod, end) {
+		if occasion.Reason == v1alpha1.SnapshotCrashed && t.probeKilled(ctx, g.Evidence(), pod, end) {
 			s.Spec.Reason = v1alpha1.SnapshotProbeFailed
 		}
 	}
@@ -175,6 +177,29 @@ func notesOn(ev *evidence.Evidence, h pods.History) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// probeKilled waits a little for the kubelet's event where a signal may have ended the container: the pod's status can overtake it.
+func (t *Taker) probeKilled(ctx context.Context, ev *evidence.Evidence, pod *corev1.Pod, end *corev1.ContainerStateTerminated) bool {
+	probed := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.LivenessProbe != nil || c.StartupProbe != nil })
+	mayBe := probed && slices.Contains([]int32{0, 137, 143}, end.ExitCode)
+	for began := time.Now(); !killedByProbe(ev, pod, end); {
+		if !mayBe || time.Since(began) > eventPatience || began.Sub(end.FinishedAt.Time) > time.Minute {
+			return false
+		}
+		time.Sleep(time.Second)
+		w, err := readPod(ctx, t.store.Client, pod)
+		if err != nil {
+			return false
+		}
+		nothing := podHistory(func() pods.History { return pods.History{Pod: pod.Name} })
+		g, err := gather.Live{Recorder: nothing}.About(ctx, w, gather.Request{From: end.StartedAt.Time, To: time.Now()})
+		if err != nil {
+			return false
+		}
+		ev = g.Evidence()
+	}
+	return true
 }
 
 func killedByProbe(ev *evidence.Evidence, pod *corev1.Pod, end *corev1.ContainerStateTerminated) bool {
