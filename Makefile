@@ -59,13 +59,13 @@ clean: ## Remove bin/ and dist/
 
 # One package at a time: several of them start a cluster, and those tests run in real time.
 test: tools ## Run every test, the end-to-end ones included
-	go test -p 1 -timeout 20m ./...
+	go test -p 1 -timeout 30m ./...
 
 test-browser: ## Open the HTML report in headless Chromium, which must be installed
 	go test -tags browser ./test/browser
 
 e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
-	go test -v -p 1 -count 1 -timeout 20m -run '$(RUN)' ./test/e2e ./test/snapshots
+	go test -v -p 1 -count 1 -timeout 30m -run '$(RUN)' ./test/e2e ./test/snapshots
 
 # The recordings go to RECORD, an absolute path, if it is set.
 lab: tools ## Test against the released vLLM, which is installed in .lab with pip (RUN=PATTERN)

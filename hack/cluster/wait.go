@@ -11,7 +11,7 @@ import (
 const (
 	// awaitTimeout is generous, since it is reached only when something is wrong.
 	awaitTimeout  = 2 * time.Minute
-	awaitInterval = 200 * time.Millisecond
+	awaitInterval = 400 * time.Millisecond
 )
 
 // Await calls check until it returns nil. After two minutes, or when ctx ends,

@@ -85,6 +85,7 @@ func (s *site) await(name string, wanted func(*v1alpha1.LatencyInvestigation) bo
 	s.T.Helper()
 	inv, err := scenario.AwaitInvestigation(s.T.Context(), shared, s.Name, name, wanted)
 	s.Must(err)
+	artifacts := s.T.ArtifactDir() // It is removed before any clean-up that was registered earlier.
 	s.T.Cleanup(func() {
 		if !s.T.Failed() {
 			return
@@ -92,7 +93,7 @@ func (s *site) await(name string, wanted func(*v1alpha1.LatencyInvestigation) bo
 		s.Must(report.Text(s.T.Output(), inv, report.Options{}))
 		whole, err := yaml.Marshal(inv)
 		s.Must(err)
-		s.Must(os.WriteFile(filepath.Join(s.T.ArtifactDir(), name+".yaml"), whole, 0o644))
+		s.Must(os.WriteFile(filepath.Join(artifacts, name+".yaml"), whole, 0o644))
 	})
 	return inv
 }

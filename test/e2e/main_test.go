@@ -29,8 +29,8 @@ var (
 	images = map[string]node.Image{}
 )
 
-// sideBySide is the default of -parallel. These tests mostly wait, so the number of cores is no guide.
-const sideBySide = "32"
+// sideBySide is the default of -parallel. These tests mostly wait, but many more would starve the control plane on two cores.
+const sideBySide = "12"
 
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "vllm" {

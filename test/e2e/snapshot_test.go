@@ -166,7 +166,7 @@ func TestSnapshotOnceUnderADrainThatRetries(t *testing.T) {
 	}
 
 	s.Kubectl("create", "poddisruptionbudget", chat, "--selector=app=chat", "--min-available=1")
-	if out, err := s.drain("--timeout=7s"); err == nil || strings.Count(out, "disruption budget") < 2 {
+	if out, err := s.drain("--timeout=14s"); err == nil || strings.Count(out, "disruption budget") < 2 {
 		t.Fatalf("the drain was not refused twice: %s", out)
 	}
 	s.Kubectl("delete", "poddisruptionbudget", chat)
