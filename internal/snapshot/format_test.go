@@ -70,13 +70,13 @@ func byName(series []source.Series) map[string]evidence.Series {
 	return named
 }
 
-func stored(tb testing.TB, g given, ev *evidence.Evidence, limit int) (*v1alpha1.EvidenceSnapshot, *recording.Recording) {
+func stored(tb testing.TB, g given, ev *evidence.Evidence) (*v1alpha1.EvidenceSnapshot, *recording.Recording) {
 	tb.Helper()
 	s := &v1alpha1.EvidenceSnapshot{}
-	must(tb, fill(s, g, ev, limit))
+	must(tb, fill(s, g, ev, MaxPodBytes))
 	text, err := json.Marshal(s)
-	if must(tb, err); len(text)+serverBytes > limit {
-		tb.Fatalf("%d bytes, and the limit is %d", len(text), limit)
+	if must(tb, err); len(text)+serverBytes > MaxPodBytes {
+		tb.Fatalf("%d bytes, and the limit is %d", len(text), MaxPodBytes)
 	}
 	r, err := Open(s)
 	must(tb, err)
@@ -94,7 +94,7 @@ func TestWhatFitsIsKeptExactly(t *testing.T) {
 				s.T, s.V = s.T[1:], s.V[1:]
 			}
 		}
-		s, r := stored(t, g, ev, MaxPodBytes)
+		s, r := stored(t, g, ev)
 		if diff := cmp.Diff(byName(g), byName(r.Series)); diff != "" || len(s.Spec.Notes) > 0 {
 			t.Fatalf("seed %d: %q %s", seed, s.Spec.Notes, diff)
 		}
@@ -111,7 +111,7 @@ func TestTheOldestIsThinnedToFit(t *testing.T) {
 	for range 5000 {
 		ev.Replicas[0].Log.Stats = append(ev.Replicas[0].Log.Stats, evidence.StatsLine{PromptRate: rand.Float64()})
 	}
-	s, r := stored(t, g, ev, MaxPodBytes)
+	s, r := stored(t, g, ev)
 	if notes := strings.Join(s.Spec.Notes, " "); !strings.Contains(notes, "thinned") || !strings.Contains(notes, "log lines") || len(s.Spec.Data) < MaxPodBytes/2 {
 		t.Errorf("%d bytes, with the notes %q", len(s.Spec.Data), notes)
 	}
@@ -128,7 +128,7 @@ func TestTheOldestIsThinnedToFit(t *testing.T) {
 
 func TestAFleetTooLargeLosesPodsAndSaysSo(t *testing.T) {
 	g, ev := busyPods(rand.New(rand.NewPCG(1, 0)), 400, 120, 3)
-	if s, r := stored(t, g, ev, MaxPodBytes); len(r.Series) == 0 || !strings.Contains(fmt.Sprint(s.Spec.Notes), "of 400 pods") {
+	if s, r := stored(t, g, ev); len(r.Series) == 0 || !strings.Contains(fmt.Sprint(s.Spec.Notes), "of 400 pods") {
 		t.Errorf("%d series, with the notes %q", len(r.Series), s.Spec.Notes)
 	}
 }
@@ -153,7 +153,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 
 func FuzzOpen(f *testing.F) {
 	g, ev := busyPods(rand.New(rand.NewPCG(1, 0)), 2, 9, 4)
-	s, _ := stored(f, g, ev, MaxPodBytes)
+	s, _ := stored(f, g, ev)
 	plain, err := decompressor().DecodeAll(s.Spec.Data, nil)
 	must(f, err)
 	for cut := 0; cut < 60; cut += 7 {

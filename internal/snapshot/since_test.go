@@ -42,7 +42,7 @@ func TestPodsSnapshotsAloneNameTheCause(t *testing.T) {
 	}
 	var kept onlyKept
 	for pod, series := range byPod {
-		_, opened := stored(t, series, &evidence.Evidence{}, MaxPodBytes)
+		_, opened := stored(t, series, &evidence.Evidence{})
 		kept = append(kept, gather.Kept{Name: pod, Pod: pod, Recording: opened})
 	}
 	from, to := investigate.Range(inv, inv.Spec.Window.End.Time)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"whyslow.dev/whyslow/hack/cluster"
@@ -48,7 +49,7 @@ func New(t *testing.T, c *cluster.Cluster) *Namespace {
 		if _, err := c.Kubectl(ctx, "", "delete", "deployments", "--all", "--wait=false", "--namespace", n.Name); err != nil {
 			t.Error(err)
 		}
-		if err := c.Client.CoreV1().Namespaces().Delete(ctx, n.Name, metav1.DeleteOptions{}); err != nil {
+		if err := c.Client.CoreV1().Namespaces().Delete(ctx, n.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 			t.Error(err)
 		}
 	})
