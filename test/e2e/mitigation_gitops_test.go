@@ -66,13 +66,21 @@ func TestMitigationThroughGit(t *testing.T) {
 		t.Fatalf("Flux had to correct %s", changes)
 	}
 
+	// Flux also reports a change when a controller writes between its read and its dry run. The generation counts real ones.
+	generation := func() float64 {
+		return number(t, s.Kubectl("get", "deployment", chat, "--output=jsonpath={.metadata.generation}"))
+	}
+	before := generation()
 	s.whyslow("approve", "during", "rollback", "--namespace", s.Name, "--git", checkout)
 	if written, _ := os.ReadFile(file); string(written) != good {
 		t.Errorf("the manifest is now:\n%s", written)
 	}
 	m := s.awaitMitigation(name)
 	s.wantRecovery(m)
-	if changes := sync(); strings.Count(changes, "Deployment/") != 1 || strings.Count(changes, "Mitigation/") != 1 || len(m.Status.Writes) > 0 {
-		t.Errorf("Flux changed %s, and whyslow wrote %v; want one sync of each object, and no write", changes, m.Status.Writes)
+	if changes := sync(); generation() != before+1 || !strings.Contains(changes, "Deployment/") || !strings.Contains(changes, "Mitigation/") || len(m.Status.Writes) > 0 {
+		t.Errorf("Flux changed %s, whyslow wrote %v, and the generation went from %v to %v; want one change, by Flux", changes, m.Status.Writes, before, generation())
+	}
+	if changes := sync(); changes != "" {
+		t.Errorf("afterwards, Flux had to correct %s", changes)
 	}
 }
