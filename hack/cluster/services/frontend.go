@@ -2,6 +2,7 @@ package services
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"io"
 	"log"
@@ -64,6 +65,12 @@ func (f *frontend) handler(transport http.RoundTripper) http.Handler {
 			http.Error(w, "the Service has no ready pod", http.StatusServiceUnavailable)
 			return
 		}
+		// The server closes a request's body when the answer begins. If the transport is still reading it, the answer is cut.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		(&httputil.ReverseProxy{
 			Transport: transport, FlushInterval: -1, ErrorLog: quiet,
 			Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", backend },
