@@ -8,13 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/experiment"
@@ -37,10 +34,7 @@ func (r *ExperimentReconciler) SetupWithManager(manager ctrl.Manager) error {
 	unfinished := predicate.NewPredicateFuncs(func(o client.Object) bool { return o.(*v1alpha1.LatencyExperiment).Status.ConcludedAt == nil })
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.LatencyExperiment{}, builder.WithPredicates(unfinished)).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetry, maxRetry),
-		}).
+		WithOptions(queueOptions()).
 		Complete(r)
 }
 
