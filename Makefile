@@ -12,12 +12,13 @@ IMAGE ?= whyslow.dev/whyslow:dev
 IMAGE_BUILD_FLAGS ?= -trimpath
 RUN ?= .
 BENCH ?= .
+FUZZTIME ?= 2m
 
 # Everything that `make generate` writes.
 GENERATED := api config charts docs
 
 .DEFAULT_GOAL := help
-.PHONY: help build generate image dist demo dev test test-browser e2e lab bench lint lint-python verify tools clean
+.PHONY: help build generate image dist demo dev test test-browser e2e lab bench soak fuzz lint lint-python verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -75,6 +76,9 @@ lab: tools ## Test against the released vLLM, which is installed in .lab with pi
 
 bench: tools ## Run the benchmarks (BENCH=PATTERN)
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
+
+fuzz: ## Run each fuzz target for FUZZTIME (RUN=PATTERN)
+	hack/fuzz.sh '$(RUN)' '$(FUZZTIME)'
 
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags lab,browser ./...
