@@ -66,7 +66,7 @@ test-browser: ## Open the HTML report in headless Chromium, which must be instal
 	go test -tags browser ./test/browser
 
 e2e: tools ## Run end-to-end tests verbosely (RUN=PATTERN)
-	go test -v -p 1 -count 1 -timeout 30m -run '$(RUN)' ./test/e2e ./test/snapshots
+	go test -v -p 1 -count 1 -timeout 30m -run '$(RUN)' ./test/e2e ./test/fleet
 
 # The recordings go to RECORD, an absolute path, if it is set.
 lab: tools ## Test against the released vLLM, which is installed in .lab with pip (RUN=PATTERN)

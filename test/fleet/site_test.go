@@ -1,4 +1,4 @@
-package snapshots
+package fleet
 
 import (
 	"context"
@@ -209,6 +209,18 @@ func (s *site) snapshotsOf(pod string) []v1alpha1.EvidenceSnapshot {
 	var list v1alpha1.EvidenceSnapshotList
 	must(s, admin.List(s.Context(), &list, client.InNamespace(s.name), client.MatchingFields{"spec.pod": pod}))
 	return list.Items
+}
+
+// lastSnapshotOf waits until the pod has exactly one snapshot.
+func (s *site) lastSnapshotOf(pod string) v1alpha1.EvidenceSnapshot {
+	var kept []v1alpha1.EvidenceSnapshot
+	await(s, func() error {
+		if kept = s.snapshotsOf(pod); len(kept) != 1 {
+			return fmt.Errorf("pod %s has %d snapshots", pod, len(kept))
+		}
+		return nil
+	})
+	return kept[0]
 }
 
 func (s *site) awaitEntries(wanted func([]snapshot.Entry) bool) (entries []snapshot.Entry) {

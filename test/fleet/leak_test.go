@@ -1,4 +1,4 @@
-package snapshots
+package fleet
 
 import (
 	"cmp"
@@ -17,18 +17,17 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// wantNoneOf deletes the pod, and looks for the secrets in all of its snapshot. It returns what it searched.
-func (s *site) wantNoneOf(pod *corev1.Pod, secrets ...string) string {
+// wantNoneOf deletes the pod, and looks for the secrets in all that was kept of it. It returns what it searched.
+func (s *site) wantNoneOf(pod *corev1.Pod, secrets ...string) (everything string) {
 	must(s, s.remove(pod))
-	kept := s.snapshotsOf(pod.Name)
-	if len(kept) != 1 {
-		s.Fatalf("pod %s has %d snapshots", pod.Name, len(kept))
+	// The API server asks the webhook again if it first read the pod from a stale cache. Retention soon drops the earlier snapshot.
+	for _, kept := range append(s.snapshotsOf(pod.Name), s.lastSnapshotOf(pod.Name)) {
+		object, err := json.Marshal(kept)
+		must(s, err)
+		data, err := zstd.DecodeTo(nil, kept.Spec.Data)
+		must(s, err)
+		everything += string(object) + string(data)
 	}
-	object, err := json.Marshal(kept[0])
-	must(s, err)
-	data, err := zstd.DecodeTo(nil, kept[0].Spec.Data)
-	must(s, err)
-	everything := string(object) + string(data)
 	for _, secret := range secrets {
 		if i := strings.Index(everything, secret); i >= 0 {
 			s.Errorf("the snapshot of %s holds %q: %s", pod.Name, secret, everything[max(0, i-80):i+len(secret)])

@@ -1,6 +1,6 @@
-// Package snapshots tests the real manager, under its own ServiceAccount, against a real API server, with more pods
+// Package fleet tests the real manager, under its own ServiceAccount, against a real API server, with more pods
 // and more kills than the shared cluster could bear. No kubelet runs: pods are objects that point at servers in the test.
-package snapshots
+package fleet
 
 import (
 	"context"

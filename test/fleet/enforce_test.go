@@ -1,4 +1,4 @@
-package snapshots
+package fleet
 
 import (
 	"fmt"
@@ -127,7 +127,7 @@ func TestSnapshotOfAHungPodHoldsWhatWasRecorded(t *testing.T) {
 		t.Errorf("the policy says %+v", got)
 	}
 	must(t, s.remove(pod))
-	if kept := s.snapshotsOf(pod.Name); len(kept) != 1 || kept[0].Spec.CountersAt == nil || !strings.Contains(fmt.Sprint(kept[0].Spec.Notes), pods.ReasonTimeout) {
+	if kept := s.lastSnapshotOf(pod.Name); kept.Spec.CountersAt == nil || !strings.Contains(fmt.Sprint(kept.Spec.Notes), pods.ReasonTimeout) {
 		t.Errorf("got %+v", kept)
 	}
 }
