@@ -58,18 +58,29 @@ func (a *approve) commit(ctx context.Context, c client.Client, m *v1alpha1.Mitig
 	if err != nil {
 		return err
 	}
+	creates, next := a.git.values != "" && !exists, "The change is verified once it has been synced."
+	waits := m.Spec.GitOps == "" || m.Spec.GitOps == v1alpha1.GitOpsWait
+	if creates && waits && len(writes) > 0 && !slices.ContainsFunc(writes, isOwned) {
+		creates, next = false, "No Mitigation was created: with no Argo CD, Flux or Helm release to wait for, it would change the cluster at once.\n"+
+			"To have the change verified, approve it again without --git once it is deployed."
+	}
 	switch list := strings.Join(files, "\n  "); {
 	case len(files) == 0:
 		_, _ = fmt.Fprintf(a.streams.Err, "%s holds the change already.\n", a.git.dir)
 	case a.dryRun:
 		_, _ = fmt.Fprintf(a.streams.Err, "Would write, in %s:\n  %s\n", a.git.dir, list)
 	default:
-		_, _ = fmt.Fprintf(a.streams.Err, "Wrote, in %s:\n  %s\nReview and commit them. The change is verified once it has been synced.\n", a.git.dir, list)
+		_, _ = fmt.Fprintf(a.streams.Err, "Wrote, in %s:\n  %s\nReview and commit them. %s\n", a.git.dir, list, next)
 	}
-	if a.git.values == "" || exists || a.dryRun {
+	if !creates || a.dryRun {
 		return nil
 	}
 	return a.submit(ctx, c, m)
+}
+
+// isOwned reports whether a Mitigation would leave the write to an owner.
+func isOwned(w mitigation.Write) bool {
+	return w.Before != nil && gitops.OwnerOf(w.Before.GroupVersionKind().GroupKind(), w.Before) != gitops.Owner{}
 }
 
 // writesFor takes over the spec of a Mitigation that exists already, as one that paused a sync does: a spec cannot change.
