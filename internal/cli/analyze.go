@@ -33,7 +33,7 @@ The exit status is 0 for any verdict, and 2 for bad input.`,
   whyslow analyze incident.tar.gz -o html > incident.html
 
   # Two dumps saved with curl
-  whyslow analyze before.prom after.prom --objective ttft.p95=800ms`,
+  whyslow analyze before.prom after.prom --objective ttft.p95=750ms`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a recording, /metrics dumps or a server log; see " + cmd.CommandPath() + " --help")

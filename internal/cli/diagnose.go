@@ -43,7 +43,7 @@ Where the operator runs, whyslow opens an investigation there, which has its his
 the cluster and changes nothing: it samples the pods through port-forward, with your own credentials, or reads a
 Prometheus. Ctrl-C prints the answer so far.`,
 		Example: `  # Diagnose a Deployment
-  kubectl whyslow deploy/chat -n serving --objective ttft.p95=800ms
+  kubectl whyslow deploy/chat -n serving --objective ttft.p95=750ms
 
   # Use the last hour from Prometheus, and write a report to share
   kubectl whyslow deploy/chat --prometheus http://127.0.0.1:9090 -o html > chat.html

@@ -101,14 +101,15 @@ func (d *doctor) checkOperator(ctx context.Context, cluster client.Client, names
 	})
 	switch {
 	case meta.IsNoMatchError(err):
-		d.add(report.Limited, "operator", "Not installed. Diagnosis works without it, but has no history from before you ask. docs/operator.md says how to install it.")
+		d.add(report.Limited, "operator", "Not installed. Diagnosis works without it, but has no history from before you ask. docs/install.md says how to install it.")
 		return false
 	case err != nil:
 		d.add(report.Limited, "operator", "Installed, but you may not list investigations in %s. Ask for the view role there.", namespace)
 	case ignored >= 0:
 		d.add(report.Limited, "operator", "Installed, but it has not begun investigation/%s. Check that it runs, and that its --namespaces includes %s.", list.Items[ignored].Name, namespace)
 	default:
-		d.add(report.Fine, "operator", "Installed.")
+		// The resource types outlive an uninstall, and are all that can be seen from here.
+		d.add(report.Fine, "operator", "Its resource types are installed, and no investigation in %s waits for it.", namespace)
 	}
 	return true
 }

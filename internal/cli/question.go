@@ -19,7 +19,7 @@ type questionFlags struct {
 
 func (q *questionFlags) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&q.manifest, "filename", "f", "", "a LatencyInvestigation that gives the target, window and objectives; - reads standard input")
-	cmd.Flags().StringSliceVar(&q.objectives, "objective", nil, "what counts as slow, such as ttft.p95=800ms or errorRate=1%; may be repeated")
+	cmd.Flags().StringSliceVar(&q.objectives, "objective", nil, "what counts as slow, such as ttft.p95=750ms or errorRate=1%; may be repeated")
 }
 
 func (q *questionFlags) read(stdin io.Reader) (*v1alpha1.LatencyInvestigation, error) {

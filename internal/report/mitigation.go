@@ -26,7 +26,11 @@ func Mitigation(w io.Writer, m *v1alpha1.Mitigation) error {
 			p.paragraph("", condition.Message)
 		}
 	}
-	writeWrites(&p, "Not written by whyslow:", s.PlannedWrites)
+	planned := "Not written by whyslow:"
+	if m.Spec.DryRun {
+		planned = "The change would be:"
+	}
+	writeWrites(&p, planned, s.PlannedWrites)
 	writeWrites(&p, "Written for "+s.ApprovedBy+":", s.Writes)
 	if len(s.Snapshots) > 0 {
 		p.paragraph("Snapshots: ", strings.Join(s.Snapshots, ", "))
