@@ -1,0 +1,70 @@
+package peers
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/cluster/process"
+	"whyslow.dev/whyslow/internal/replay"
+)
+
+// groupCPU returns the CPU time that the living processes of a group have used, from Linux's /proc.
+func groupCPU(group int) (total time.Duration) {
+	// The fields are counted from the one after the program's name.
+	const groupField, userField, systemField, tick = 2, 11, 12, 10 * time.Millisecond
+	for _, path := range must(filepath.Glob("/proc/[0-9]*/stat")) {
+		stat, _ := os.ReadFile(path) // the process may have ended
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) > systemField && fields[groupField] == strconv.Itoa(group) {
+			total += time.Duration(must(strconv.Atoi(fields[userField]))+must(strconv.Atoi(fields[systemField]))) * tick
+		}
+	}
+	return total
+}
+
+// BenchmarkStreamsPerCore has each generator hold 200 streams, and divides its CPU time by the tokens sent to it.
+// Only the middle of the run counts, which leaves out imports, tokenizers and reports. The target is ten times as many streams.
+func BenchmarkStreamsPerCore(b *testing.B) {
+	steady := load{rate: 40, outputTokens: 5 * tokensPerSecond, duration: 25 * time.Second}
+	tokens := int64(steady.requests() * steady.outputTokens)
+	for b.Loop() {
+		var ours float64
+		for i, g := range generators {
+			server := startEndpoint(b, true)
+			var perToken float64
+			summary := g.run(b, server.URL, steady, func(running *process.Process) {
+				at := func(mark int64) (time.Duration, int64) {
+					for server.sent.Load() < mark {
+						select {
+						case <-running.Done():
+							return 0, 0
+						case <-time.After(tokenGap):
+						}
+					}
+					return groupCPU(running.PID()), server.sent.Load()
+				}
+				cpuBefore, sentBefore := at(tokens / 5)
+				cpu, sent := at(tokens * 4 / 5)
+				perToken = (cpu - cpuBefore).Seconds() / float64(sent-sentBefore)
+			})
+			if perToken <= 0 || math.IsNaN(perToken) {
+				b.Fatalf("%s's CPU time could not be read from /proc", g.name)
+			}
+			b.ReportMetric(1e6*perToken, g.name+"-µs-CPU/token")
+			b.ReportMetric(1/(perToken*tokensPerSecond), g.name+"-streams/core")
+			b.ReportMetric(1/summary.Latency[v1alpha1.MetricTPOT][replay.Mean], g.name+"-tokens/s/stream")
+			if i == 0 {
+				ours = perToken
+			} else {
+				b.ReportMetric(perToken/ours, "times-"+g.name)
+			}
+		}
+	}
+}
