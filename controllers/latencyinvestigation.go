@@ -28,6 +28,8 @@ const (
 	// primeLimit is the longest that a first verdict waits for pods that are slow to answer; primePoll is how often it asks.
 	primeLimit = 10 * time.Second
 	primePoll  = 500 * time.Millisecond
+	// firstPoll is time enough to find pods that are being recorded already.
+	firstPoll = 100 * time.Millisecond
 	// gatherTimeout frees a worker from a source that hangs.
 	gatherTimeout = 2 * time.Minute
 	workers       = 4
@@ -92,7 +94,7 @@ func (r *InvestigationReconciler) Reconcile(ctx context.Context, request ctrl.Re
 	var passErr error
 	switch {
 	case needsNewRun(inv):
-		next, passErr = primePoll, r.begin(ctx, inv, now)
+		next, passErr = firstPoll, r.begin(ctx, inv, now)
 	case inv.Status.ConcludedAt != nil:
 	case !r.Recorder.Primed(owner) && now.Sub(r.sampledSince(inv)) < primeLimit:
 		next = primePoll
@@ -118,7 +120,7 @@ func needsNewRun(inv *v1alpha1.LatencyInvestigation) bool {
 // begin clears the last run's answer before any evidence is sought, so that nobody takes it for the new one.
 func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.LatencyInvestigation, now time.Time) error {
 	var neighbours v1alpha1.LatencyInvestigationList
-	if err := r.Client.List(ctx, &neighbours, client.InNamespace(inv.Namespace)); err != nil {
+	if err := r.Client.List(ctx, &neighbours, client.InNamespace(inv.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("listing earlier investigations: %w", err)
 	}
 	target := investigate.TargetName(inv)
@@ -129,7 +131,7 @@ func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.Laten
 		StartedAt:          &metav1.Time{Time: now},
 		Target:             target,
 		Approval:           inv.Status.Approval,
-		EarlierLaunch:      earlierLaunch(target, neighbours.Items),
+		EarlierLaunch:      earlierLaunch(target, neighbours.Items).DeepCopy(),
 	}
 	markWorking(inv, v1alpha1.ReasonSampling, "Collecting the first samples.")
 	return nil

@@ -26,8 +26,8 @@ const minInterval = 100 * time.Millisecond
 const minRecorderBytes = 1 << 20
 
 type settings struct {
-	metricsAddress, probeAddress string
-	leaderElect                  bool
+	metricsAddress, probeAddress, pprofAddress string
+	leaderElect                                bool
 	// ownNamespace is where the operator runs, and namespaces where it looks: everywhere, if empty.
 	ownNamespace string
 	namespaces   []string
@@ -54,6 +54,7 @@ func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*se
 	f.SetOutput(usage)
 	f.StringVar(&s.metricsAddress, "metrics-bind-address", "0", "`address` of the operator's own /metrics; 0 turns it off")
 	f.StringVar(&s.probeAddress, "health-probe-bind-address", "0", "`address` of /healthz and /readyz; 0 turns them off")
+	f.StringVar(&s.pprofAddress, "pprof-bind-address", "", "`address` of Go's profiler, which has no authentication; unset, off")
 	f.BoolVar(&s.leaderElect, "leader-elect", false, "let only one replica run investigations")
 	f.StringVar(&s.ownNamespace, "own-namespace", cmp.Or(getenv("POD_NAMESPACE"), "whyslow-system"), "`namespace` that the operator runs in and keeps its lease in")
 	namespaces := f.String("namespaces", "", "comma-separated `namespaces` to serve; unset, all")

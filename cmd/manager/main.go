@@ -29,6 +29,7 @@ import (
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/source/prometheus"
 	"whyslow.dev/whyslow/internal/source/traces"
+	"whyslow.dev/whyslow/internal/workload"
 )
 
 // version is set when the image is built.
@@ -108,10 +109,12 @@ func newManager(ctx context.Context, config *rest.Config, s *settings) (ctrl.Man
 	}
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme:                  kinds,
+		MapperProvider:          newMapper,
 		Cache:                   cached,
 		BaseContext:             func() context.Context { return context.WithoutCancel(ctx) },
 		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:  s.probeAddress,
+		PprofBindAddress:        s.pprofAddress,
 		LeaderElection:          s.leaderElect,
 		LeaderElectionID:        "whyslow-manager",
 		LeaderElectionNamespace: s.ownNamespace,
@@ -138,7 +141,7 @@ func newSources(manager ctrl.Manager, s *settings) (gather.Live, error) {
 	if err != nil {
 		return gather.Live{}, err
 	}
-	sources := gather.Live{Reader: manager.GetAPIReader(), Logs: gather.PodLogs(clientset)}
+	sources := gather.Live{Reader: workload.SharedSurroundings(manager.GetAPIReader()), Logs: gather.PodLogs(clientset)}
 	if s.sourcesFile != "" {
 		if sources.Prometheus, err = prometheus.Load(s.sourcesFile); err != nil {
 			return gather.Live{}, fmt.Errorf("--sources: %w", err)

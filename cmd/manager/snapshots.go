@@ -54,7 +54,7 @@ func (o *operator) setUpSnapshots(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tracker := policy.NewTracker(o.policies(), manager.GetCache(), clientset, o.flight)
+	tracker := policy.NewTracker(o.policies(), manager.GetCache(), clientset, o.direct, o.flight)
 	if o.webhooks != nil {
 		o.webhooks.Register(webhook.DeletionsPath, (&webhook.Deletions{Policies: tracker, Reader: o.direct, Taker: o.snapshots}).Handler(synced))
 	}
@@ -69,7 +69,7 @@ func (o *operator) setUpSnapshots(ctx context.Context) error {
 		(&controllers.PodReconciler{Policies: tracker, Taker: o.snapshots, Events: events}).SetupWithManager(manager),
 		(&controllers.PolicyReconciler{
 			Client: manager.GetClient(), Policies: tracker, Recorder: o.flight, Events: events, Webhooks: snapshotWebhooks, Interval: o.recorder.Interval,
-			Sources: gather.Live{Reader: o.direct, Recorder: o.flight.View(""), Prometheus: o.sources.Prometheus},
+			Sources: gather.Live{Reader: o.sources.Reader, Recorder: o.flight.View(""), Prometheus: o.sources.Prometheus},
 		}).SetupWithManager(manager),
 	)
 }

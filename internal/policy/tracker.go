@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -33,8 +34,9 @@ type Tracker struct {
 	clientset kubernetes.Interface
 	flight    *recorder.Recorder
 	changed   chan struct{}
-	// recorded holds the address of each covered pod, by its workload's name in the recorder.
-	recorded map[string]map[types.UID]string
+	reader    client.Reader
+	// recorded holds the covered pods, by their workload's name in the recorder.
+	recorded map[string]*recorder.WatchedPods
 
 	mu       sync.Mutex
 	watches  map[scope]*podWatch
@@ -49,9 +51,12 @@ type podWatch struct {
 	stop func()
 }
 
-// NewTracker returns a tracker that learns of changed policies from informers.
-func NewTracker(policies Policies, informers cache.Informers, clientset kubernetes.Interface, flight *recorder.Recorder) *Tracker {
-	return &Tracker{Policies: policies, informers: informers, clientset: clientset, flight: flight, changed: make(chan struct{}, 1), watches: map[scope]*podWatch{}}
+// NewTracker returns a tracker that learns of changed policies from informers. The reader must not be cached.
+func NewTracker(policies Policies, informers cache.Informers, clientset kubernetes.Interface, reader client.Reader, flight *recorder.Recorder) *Tracker {
+	return &Tracker{
+		Policies: policies, informers: informers, clientset: clientset, reader: reader, flight: flight,
+		changed: make(chan struct{}, 1), recorded: map[string]*recorder.WatchedPods{}, watches: map[scope]*podWatch{},
+	}
 }
 
 // NeedLeaderElection is false: each replica records on its own.
@@ -98,31 +103,36 @@ func (t *Tracker) sync(ctx context.Context) error {
 		return err
 	}
 	t.watch(ctx, rules)
-	recorded, complete := map[string]map[types.UID]string{}, true
+	covered, selectors, seen, complete := map[string][]*corev1.Pod{}, map[string]labels.Selector{}, map[types.UID]bool{}, true
 	for _, rule := range rules {
 		pods, synced := t.Covered(ctx, rule)
 		complete = complete && synced
 		for _, pod := range pods {
-			owner := RecorderName(pod)
-			if recorded[owner] == nil {
-				recorded[owner] = map[types.UID]string{}
-				ref, _ := workload.Of(pod)
-				t.flight.Watch(owner, recorder.Interest{Ref: ref})
+			if owner := RecorderName(pod); !seen[pod.UID] {
+				seen[pod.UID], covered[owner], selectors[owner] = true, append(covered[owner], pod), rule.pods
 			}
-			recorded[owner][pod.UID] = pod.Status.PodIP
 		}
 	}
-	for owner, before := range t.recorded {
-		switch now := recorded[owner]; {
-		case now == nil && complete:
-			t.flight.Forget(owner)
-		case now == nil:
-			recorded[owner] = before // an edited selector must not leave a gap while its new watch starts
-		case !maps.Equal(now, before):
+	for owner, pods := range covered {
+		watched, known := t.recorded[owner]
+		switch {
+		case !known:
+			watched = &recorder.WatchedPods{Reader: t.reader}
+			watched.Set(selectors[owner], pods)
+			ref, _ := workload.Of(pods[0])
+			t.flight.Watch(owner, recorder.Interest{Ref: ref, Pods: watched})
+			t.recorded[owner] = watched
+		case watched.Set(selectors[owner], pods):
 			t.flight.Survey(owner)
 		}
 	}
-	t.recorded = recorded
+	for owner := range t.recorded {
+		// An edited selector must not leave a gap while its new watch starts.
+		if covered[owner] == nil && complete {
+			t.flight.Forget(owner)
+			delete(t.recorded, owner)
+		}
+	}
 	return nil
 }
 

@@ -48,7 +48,7 @@ func (f *finder) find(ctx context.Context) ([]pods.Endpoint, error) {
 		f.versions = versions
 	}
 	f.selector = nil
-	w, err := workload.Read(ctx, f.reader, f.ref)
+	w, err := workload.Locate(ctx, f.reader, f.ref)
 	if _, mendable := errors.AsType[*evidence.Problem](err); mendable {
 		return nil, nil // there is nothing to record, and whoever reads the history is told why
 	}
@@ -56,6 +56,12 @@ func (f *finder) find(ctx context.Context) ([]pods.Endpoint, error) {
 		return nil, err
 	}
 	f.readAt, f.selector, f.endpoints = time.Now(), w.Selector(), Endpoints(w)
+	if f.versions == nil {
+		f.versions = map[string]string{}
+		for _, pod := range w.Pods() {
+			f.versions[pod.Name] = pod.ResourceVersion
+		}
+	}
 	return f.endpoints, nil
 }
 
@@ -73,7 +79,9 @@ func Endpoints(w *workload.Workload) (endpoints []pods.Endpoint) {
 func (f *finder) podVersions(ctx context.Context) (map[string]string, error) {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	if err := f.reader.List(ctx, &list, client.InNamespace(f.ref.Namespace), client.MatchingLabelsSelector{Selector: f.selector}); err != nil {
+	// The API server's cache may answer: what it lacks now, the next look finds.
+	anyVersion := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	if err := f.reader.List(ctx, &list, anyVersion, client.InNamespace(f.ref.Namespace), client.MatchingLabelsSelector{Selector: f.selector}); err != nil {
 		return nil, fmt.Errorf("listing pods: %w", err)
 	}
 	versions := make(map[string]string, len(list.Items))

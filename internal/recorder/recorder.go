@@ -64,7 +64,9 @@ type Discovery func(workload.Ref) func(context.Context) ([]pods.Endpoint, error)
 
 // Interest asks for a workload to be recorded.
 type Interest struct {
-	Ref  workload.Ref
+	Ref workload.Ref
+	// Pods, if set, takes the place of the Discovery, for an owner that watches the pods itself.
+	Pods *WatchedPods
 	Fast bool
 	// Until is when the interest lapses by itself; unset, never.
 	Until time.Time
@@ -128,13 +130,13 @@ func (*Recorder) NeedLeaderElection() bool { return false }
 func (r *Recorder) Watch(owner string, interest Interest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := targetKey(interest.Ref)
+	key := interest.key()
 	if t := r.owners[owner]; t != nil && t.key != key {
 		r.forget(owner)
 	}
 	t := r.targets[key]
 	if t == nil {
-		t = &target{key: key, ref: interest.Ref, interests: map[string]Interest{}, changed: make(chan struct{}, 1)}
+		t = &target{key: key, ref: interest.Ref, watched: interest.Pods, interests: map[string]Interest{}, changed: make(chan struct{}, 1)}
 		r.targets[key] = t
 		signal(r.added)
 	}

@@ -22,6 +22,7 @@ const (
 type target struct {
 	key       string
 	ref       workload.Ref
+	watched   *WatchedPods
 	interests map[string]Interest
 	samplers  map[podKey]*sampler
 	changed   chan struct{}
@@ -29,7 +30,12 @@ type target struct {
 	started, surveyed bool
 }
 
-func targetKey(ref workload.Ref) string {
+// key is the same for interests that can share one search for the pods.
+func (i Interest) key() string {
+	if i.Pods != nil {
+		return fmt.Sprintf("%p", i.Pods)
+	}
+	ref := i.Ref
 	return fmt.Sprintf("%q", []string{ref.Namespace, ref.APIGroup, ref.Kind, ref.Name, metav1.FormatLabelSelector(ref.Selector), ref.Container, fmt.Sprint(ref.Port)})
 }
 
@@ -48,6 +54,9 @@ func (r *Recorder) startTargets(ctx context.Context) {
 func (r *Recorder) follow(ctx context.Context, t *target) {
 	log := logr.FromContextOrDiscard(ctx).WithValues("namespace", t.ref.Namespace, "kind", t.ref.Kind, "name", t.ref.Name)
 	find := r.discovery(t.ref)
+	if t.watched != nil {
+		find = t.watched.find
+	}
 	var endpoints []pods.Endpoint
 	failing := false
 	for {

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -55,12 +54,12 @@ type Taker struct {
 	flight  gather.Recorder
 	scraper recorder.Scraper
 	logs    gather.Logs
-	shared  *sharedReader
+	shared  client.Reader
 }
 
 // NewTaker returns a Taker. Without logs, snapshots have none.
 func NewTaker(store *Store, flight gather.Recorder, scraper recorder.Scraper, logs gather.Logs) *Taker {
-	return &Taker{store: store, flight: flight, scraper: scraper, logs: logs, shared: &sharedReader{reader: store.Client, calls: cache.NewExpiring()}}
+	return &Taker{store: store, flight: flight, scraper: scraper, logs: logs, shared: workload.Shared(store.Client, readTimeout)}
 }
 
 // BeforeMitigation takes the snapshot that must precede a Mitigation's restart of a pod, once, and returns its name.
@@ -72,7 +71,7 @@ func (t *Taker) BeforeMitigation(ctx context.Context, pod *corev1.Pod, mitigatio
 // A pod that does not answer is no error: the snapshot then holds what the recorder has, and says so.
 func (t *Taker) Take(ctx context.Context, pod *corev1.Pod, occasion Occasion) (string, error) {
 	began, status := time.Now(), workload.EngineStatus(pod)
-	var reader client.Reader = t.shared
+	reader := t.shared
 	if occasion.End != nil {
 		reader = t.store.Client // the event that tells a probe's kill from a crash is only a moment old
 	}

@@ -17,6 +17,8 @@ const (
 	concurrentNodeReads = 8
 )
 
+var nodeKind = corev1.SchemeGroupVersion.WithKind("Node")
+
 type gpu struct{ model, driver string }
 
 // readNodes fetches only the metadata of only the nodes in use.
@@ -31,7 +33,7 @@ func (r *reader) readNodes(ctx context.Context) {
 	for _, p := range r.pods {
 		if name := p.Spec.NodeName; results[name] == nil {
 			found := &result{}
-			found.node.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Node"))
+			found.node.SetGroupVersionKind(nodeKind)
 			results[name] = found
 			group.Go(func() error {
 				found.err = r.Get(ctx, client.ObjectKey{Name: name}, &found.node)

@@ -57,17 +57,11 @@ type Workload struct {
 // Read reads a target. A live reader should be uncached: a cached one would watch every kind that is read here.
 // An error that the user can mend is a *evidence.Problem.
 func Read(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
-	r := &reader{Reader: c, Workload: &Workload{Ref: ref}}
-	find := r.findOwner
-	if ref.Selector != nil {
-		find = r.findBySelector
-	}
-	if err := find(ctx); err != nil {
+	w, err := Locate(ctx, c, ref)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.readLaunches(ctx); err != nil {
-		return nil, err
-	}
+	r := &reader{Reader: c, Workload: w}
 	r.readNodes(ctx)
 	r.readAutoscalers(ctx)
 	r.readEvents(ctx)
@@ -76,6 +70,35 @@ func Read(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
 		r.dateRevisions(o)
 	}
 	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return r.Workload, nil
+}
+
+// Locate reads only as much of a target as Endpoints, Pods and Selector need.
+func Locate(ctx context.Context, c client.Reader, ref Ref) (*Workload, error) {
+	r := &reader{Reader: c, Workload: &Workload{Ref: ref}}
+	find := r.findOwner
+	if ref.Selector != nil {
+		find = r.findBySelector
+	}
+	if err := find(ctx); err != nil {
+		return nil, err
+	}
+	return r.located(ctx)
+}
+
+// LocateAmong is Locate for pods that the caller has already. It reads only the ConfigMaps that they name.
+func LocateAmong(ctx context.Context, c client.Reader, namespace string, selector labels.Selector, pods []*corev1.Pod) (*Workload, error) {
+	r := &reader{Reader: c, Workload: &Workload{Ref: Ref{Namespace: namespace}, selector: selector}}
+	for _, p := range pods {
+		r.pods = append(r.pods, &pod{Pod: p})
+	}
+	return r.located(ctx)
+}
+
+func (r *reader) located(ctx context.Context) (*Workload, error) {
+	if err := cmp.Or(r.readLaunches(ctx), ctx.Err()); err != nil {
 		return nil, err
 	}
 	return r.Workload, nil

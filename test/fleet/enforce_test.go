@@ -26,7 +26,7 @@ import (
 
 func TestSnapshotIsNeverLostWhileTheOperatorIsKilled(t *testing.T) {
 	s := newSite(t, nil)
-	replica := startManager(t, servingIP)
+	manager := startManager(t)
 	s.failClosed()
 	s.govern("mode: Enforce, retention: {maxPerWorkload: 1000}")
 	all := s.run(s.pods(0, 200)...)
@@ -58,8 +58,8 @@ func TestSnapshotIsNeverLostWhileTheOperatorIsKilled(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 		time.Sleep(rand.N(20 * time.Millisecond))
-		replica.Kill()
-		replica = startManager(t, servingIP)
+		manager.Kill()
+		manager = startManager(t)
 	}
 	deleting.Wait()
 	if t.Logf("%d kills, %d refusals", kills, refused.Load()); kills < 2 || refused.Load() == 0 {
@@ -78,7 +78,7 @@ func TestSnapshotIsNeverLostWhileTheOperatorIsKilled(t *testing.T) {
 
 func TestSnapshotThatCannotBeStoredHoldsAPodOnlyUnderEnforce(t *testing.T) {
 	s := newSite(t, nil)
-	startManager(t, servingIP)
+	startManager(t)
 	s.refuseSnapshots()
 	s.govern("mode: Capture")
 	all := s.pods(0, 3)
@@ -117,7 +117,7 @@ func TestSnapshotOfAHungPodHoldsWhatWasRecorded(t *testing.T) {
 		}
 		_, _ = fmt.Fprintf(w, "vllm:generation_tokens_total{engine=\"0\",model_name=\"m\"} %d\n", scrapes.Add(1))
 	}))
-	startManager(t, servingIP, "--record-interval=200ms", "--scrape-timeout=3s")
+	startManager(t, "--record-interval=200ms", "--scrape-timeout=3s")
 	s.govern("mode: Enforce")
 	pod := s.run(s.pod("chat", 0))[0]
 	s.awaitPolicy(func(status v1alpha1.PolicyStatus) bool { return status.CoveredPods == 1 && scrapes.Load() > 4 })
@@ -134,7 +134,7 @@ func TestSnapshotOfAHungPodHoldsWhatWasRecorded(t *testing.T) {
 
 func TestSnapshotOfAnEvictionByTheNode(t *testing.T) {
 	s := newSite(t, nil)
-	startManager(t, servingIP)
+	startManager(t)
 	s.govern("mode: Record")
 	pod := s.run(s.pod("chat", 0))[0]
 	now, container := metav1.Now(), &pod.Status.ContainerStatuses[0]
@@ -170,7 +170,7 @@ func TestSnapshotPoliciesSayWhatIsWrongWithThem(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", c.spec, err, c.want)
 		}
 	}
-	startManager(t, servingIP)
+	startManager(t)
 	must(t, policy("ClusterLatencyPolicy", "selector: {matchExpressions: [{key: app, operator: Is}]}"))
 	status := s.awaitPolicy(func(status v1alpha1.PolicyStatus) bool { return len(status.Conditions) > 0 })
 	if stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); stalled == nil || !strings.Contains(stalled.Message, "spec.selector") {

@@ -38,7 +38,7 @@ func (s *site) wantNoneOf(pod *corev1.Pod, secrets ...string) (everything string
 
 func TestSnapshotHoldsNoPlantedMarker(t *testing.T) {
 	s, marker := newSite(t, nil), rand.Text()
-	startManager(t, servingIP)
+	startManager(t)
 	s.govern("mode: Enforce")
 	container := &s.template.Spec.Containers[0]
 	container.Args = append(container.Args, "--max-num-seqs=77", "--api-key", marker)
@@ -80,7 +80,7 @@ func TestSnapshotHoldsNoKeyOrPromptFromTheField(t *testing.T) {
 	must(t, errors.Join(yaml.Unmarshal(read("logs/expected.yaml"), &logs), yaml.Unmarshal(read("launch-shapes.yaml"), &launches)))
 
 	s := newSite(t, nil)
-	startManager(t, servingIP)
+	startManager(t)
 	s.govern("mode: Enforce")
 	var inLogs, inShapes []string
 	for n, log := range logs.Samples {

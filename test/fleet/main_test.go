@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"log"
 	"net"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -25,7 +23,6 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/cluster"
 	"whyslow.dev/whyslow/hack/cluster/controlplane"
-	"whyslow.dev/whyslow/hack/cluster/process"
 	"whyslow.dev/whyslow/hack/tools"
 	"whyslow.dev/whyslow/internal/webhook"
 )
@@ -34,9 +31,9 @@ import (
 const servingIP = "127.0.0.1"
 
 var (
-	admin                   client.Client
-	managerPath, kubeconfig string
-	webhookPort, healthPort int
+	admin                                client.WithWatch
+	managerPath, kubeconfig              string
+	webhookPort, healthPort, metricsPort int
 )
 
 func TestMain(m *testing.M) {
@@ -74,10 +71,10 @@ func install(ctx context.Context, plane *controlplane.ControlPlane) error {
 		user.Impersonate = "system:serviceaccount:whyslow-system:whyslow-manager"
 	}
 	kubeconfig, plane.Config.QPS = filepath.Join(plane.Dir, "manager.kubeconfig"), -1
-	if err := errors.Join(clientcmd.WriteToFile(*config, kubeconfig), v1alpha1.AddToScheme(scheme.Scheme), freePorts(&webhookPort, &healthPort)); err != nil {
+	if err := errors.Join(clientcmd.WriteToFile(*config, kubeconfig), v1alpha1.AddToScheme(scheme.Scheme), freePorts(&webhookPort, &healthPort, &metricsPort)); err != nil {
 		return err
 	}
-	if admin, err = client.New(plane.Config, client.Options{}); err != nil {
+	if admin, err = client.NewWithWatch(plane.Config, client.Options{}); err != nil {
 		return err
 	}
 	var webhooks admissionv1.ValidatingWebhookConfiguration
@@ -101,43 +98,6 @@ func freePorts(ports ...*int) error {
 		*port = listener.Addr().(*net.TCPAddr).Port
 	}
 	return nil
-}
-
-// startManager runs a replica on a loopback address until it is killed or the test ends, and waits until it is ready.
-func startManager(tb testing.TB, ip string, flags ...string) *process.Process {
-	tb.Helper()
-	output, err := os.CreateTemp(tb.TempDir(), "manager")
-	must(tb, err)
-	health := fmt.Sprintf("%s:%d", ip, healthPort)
-	replica, err := process.Start(&exec.Cmd{Path: managerPath, Env: []string{"KUBECONFIG=" + kubeconfig}, Args: append([]string{
-		"manager", "--enable-snapshots", "--log-level=error", fmt.Sprintf("--webhook-bind-address=%s:%d", ip, webhookPort), "--health-probe-bind-address=" + health,
-	}, flags...)}, output)
-	must(tb, err)
-	tb.Cleanup(func() {
-		replica.Kill()
-		text, err := os.ReadFile(output.Name())
-		must(tb, errors.Join(err, output.Close()))
-		if strings.Contains(string(text), "is forbidden: User") || strings.Contains(string(text), "panic") {
-			tb.Error("the manager lacked a permission, or panicked")
-		}
-		if tb.Failed() && len(text) > 0 {
-			tb.Logf("the manager's log:\n%.4000s", text)
-		}
-	})
-	await(tb, func() error {
-		request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, "http://"+health+"/readyz", nil)
-		must(tb, err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return errors.New("the manager is not ready")
-		}
-		return nil
-	})
-	return replica
 }
 
 func must(tb testing.TB, err error) {

@@ -17,7 +17,7 @@ import (
 func TestSnapshotsOfAThousandDeletionsAndACrashLoopStayWithinTheCaps(t *testing.T) {
 	const crashes, deletions, wave = 30, 1000, 50
 	s := newSite(t, nil)
-	startManager(t, servingIP)
+	startManager(t)
 	s.govern("mode: Enforce")
 
 	looping, began := s.run(s.pod("chat", deletions))[0], time.Now().Add(-20*time.Minute)
@@ -59,7 +59,7 @@ func TestSnapshotsOfAThousandDeletionsAndACrashLoopStayWithinTheCaps(t *testing.
 
 func TestSnapshotsStayWithinTheClustersSize(t *testing.T) {
 	s := newSite(t, nil)
-	startManager(t, servingIP)
+	startManager(t)
 	s.govern("mode: Enforce, retention: {maxPerWorkload: 1000, maxClusterSize: 1Mi}")
 	const deletions = 250
 	s.each(s.run(s.pods(0, deletions)...), 8, s.remove)

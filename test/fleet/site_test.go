@@ -37,7 +37,9 @@ type site struct {
 	name     string
 	template corev1.PodTemplateSpec
 	// logs holds the text that the node serves, by the pod's name.
-	logs sync.Map
+	logs *sync.Map
+	// enginePort is where every pod's /metrics is served.
+	enginePort int32
 }
 
 // newSite has all pods' /metrics answered by engine, or by an idle simulated one.
@@ -45,7 +47,7 @@ func newSite(tb testing.TB, engine http.Handler) *site {
 	tb.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	must(tb, admin.Create(tb.Context(), namespace))
-	s := &site{TB: tb, name: namespace.Name}
+	s := &site{TB: tb, name: namespace.Name, logs: &sync.Map{}}
 	if engine == nil {
 		engine = newEngine(tb, clock.RealClock{}, io.Discard).Handler()
 	}
@@ -58,9 +60,10 @@ func newSite(tb testing.TB, engine http.Handler) *site {
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: servingIP}}
 	node.Status.DaemonEndpoints.KubeletEndpoint.Port = s.portOf(kubelet)
 
+	s.enginePort = s.portOf(httptest.NewServer(engine))
 	labels := map[string]string{"app": "chat", appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	s.template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{NodeName: s.name, Containers: []corev1.Container{{
-		Name: "vllm", Image: "vllm/vllm-openai:v0.29.0", Args: []string{"m", fmt.Sprint("--port=", s.portOf(httptest.NewServer(engine)))},
+		Name: "vllm", Image: "vllm/vllm-openai:v0.29.0", Args: []string{"m", fmt.Sprint("--port=", s.enginePort)},
 	}}}}
 	must(tb, admin.Create(tb.Context(), node))
 	s.deploy("chat")
@@ -70,6 +73,14 @@ func newSite(tb testing.TB, engine http.Handler) *site {
 		must(tb, errors.Join(admin.DeleteAllOf(ctx, &v1alpha1.LatencyPolicy{}, here), admin.DeleteAllOf(ctx, &v1alpha1.EvidenceSnapshot{}, here)))
 	})
 	return s
+}
+
+// within returns the same site, for a subtest.
+func (s *site) within(tb testing.TB) *site {
+	tb.Helper()
+	sub := *s
+	sub.TB = tb
+	return &sub
 }
 
 func newEngine(tb testing.TB, c clock.Clock, log io.Writer) *server.Server {
@@ -98,6 +109,18 @@ func (s *site) deploy(name string) {
 	set.Labels, set.Annotations = s.template.Labels, map[string]string{"deployment.kubernetes.io/revision": "1"}
 	set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(deployment, appsv1.SchemeGroupVersion.WithKind("Deployment"))}
 	must(s, admin.Create(s.Context(), set))
+}
+
+// runDeployment makes a Deployment that selects its own pods only, and runs them.
+func (s *site) runDeployment(name string, replicas int) (pods []*corev1.Pod) {
+	own := s.within(s.TB)
+	own.template = *s.template.DeepCopy()
+	own.template.Labels["deployment"] = name
+	own.deploy(name)
+	for n := range replicas {
+		pods = append(pods, own.pod(name, n))
+	}
+	return s.run(pods...)
 }
 
 // create sends an object as a user would write it. It is deleted when the test ends.
@@ -173,7 +196,7 @@ func (s *site) pods(first, count int) (pods []*corev1.Pod) {
 	return pods
 }
 
-// run creates the pods, as running for some minutes.
+// run creates the pods, as running for an hour.
 func (s *site) run(pods ...*corev1.Pod) []*corev1.Pod {
 	s.each(pods, 4, func(pod *corev1.Pod) error {
 		if err := admin.Create(s.Context(), pod); err != nil {
@@ -183,7 +206,7 @@ func (s *site) run(pods ...*corev1.Pod) []*corev1.Pod {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		for _, c := range pod.Spec.Containers {
 			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-				Name: c.Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-10 * time.Minute))}},
+				Name: c.Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-time.Hour))}},
 			})
 		}
 		return admin.Status().Update(s.Context(), pod)
