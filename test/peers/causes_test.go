@@ -81,7 +81,7 @@ func BenchmarkCauses(b *testing.B) {
 			window := in.now().Sub(in.manifest.Spec.Window.Start.Time)
 			best := score{alarms: 1, grave: 1}
 			for _, config := range []string{os.DevNull, doctorThresholds(b, in.manifest.Spec.Objectives)} {
-				for _, since := range []time.Duration{time.Minute, 2 * time.Minute, window, 10 * time.Minute} {
+				for _, since := range []time.Duration{time.Minute, window, 10 * time.Minute} {
 					fired := diagnose(present.URL, "--config="+config, fmt.Sprintf("--since=%.0fs", since.Seconds()))
 					best = best.bestWith(scoreDoctor(in, fired))
 				}

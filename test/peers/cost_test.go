@@ -15,18 +15,23 @@ import (
 	"whyslow.dev/whyslow/internal/replay"
 )
 
-// groupCPU returns the CPU time that the living processes of a group have used, from Linux's /proc.
-func groupCPU(group int) (total time.Duration) {
+// treeCPU returns the CPU time of a process and its living descendants, from Linux's /proc.
+func treeCPU(pid int) time.Duration {
 	// The fields are counted from the one after the program's name.
-	const groupField, userField, systemField, tick = 2, 11, 12, 10 * time.Millisecond
+	const parentField, userField, systemField, tick = 1, 11, 12, 10 * time.Millisecond
+	ticks, children := map[string]int{}, map[string][]string{}
 	for _, path := range must(filepath.Glob("/proc/[0-9]*/stat")) {
 		stat, _ := os.ReadFile(path) // the process may have ended
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) > systemField && fields[groupField] == strconv.Itoa(group) {
-			total += time.Duration(must(strconv.Atoi(fields[userField]))+must(strconv.Atoi(fields[systemField]))) * tick
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > systemField {
+			id, parent := filepath.Base(filepath.Dir(path)), fields[parentField]
+			ticks[id], children[parent] = must(strconv.Atoi(fields[userField]))+must(strconv.Atoi(fields[systemField])), append(children[parent], id)
 		}
 	}
-	return total
+	var total int
+	for left := []string{strconv.Itoa(pid)}; len(left) > 0; left = append(left[1:], children[left[0]]...) {
+		total += ticks[left[0]]
+	}
+	return time.Duration(total) * tick
 }
 
 // BenchmarkStreamsPerCore has each generator hold 200 streams, and divides its CPU time by the tokens sent to it.
@@ -48,7 +53,7 @@ func BenchmarkStreamsPerCore(b *testing.B) {
 						case <-time.After(tokenGap):
 						}
 					}
-					return groupCPU(running.PID()), server.sent.Load()
+					return treeCPU(running.PID()), server.sent.Load()
 				}
 				cpuBefore, sentBefore := at(tokens / 5)
 				cpu, sent := at(tokens * 4 / 5)

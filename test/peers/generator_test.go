@@ -40,7 +40,9 @@ var generators = []generator{{"whyslow", whyslowReplay}, {"vllm-bench", vllmBenc
 func whyslowReplay(b *testing.B, url string, l load) *exec.Cmd {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "whyslow")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, inCheckout("cmd/whyslow")).CombinedOutput(); err != nil {
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, inCheckout("cmd/whyslow"))
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("building whyslow: %v\n%s", err, out)
 	}
 	return isolated(b, program, "replay", url, "--rate", strconv.Itoa(l.rate), "--duration", l.duration.String(), "--warm-up=0s",
