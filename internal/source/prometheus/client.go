@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -31,7 +32,8 @@ const (
 // Source is one server. It is safe for concurrent use.
 type Source struct {
 	name    string
-	client  api.Client
+	api     api.Client
+	client  *http.Client
 	timeout time.Duration
 	dialect assemble.Dialect
 }
@@ -51,11 +53,12 @@ func newSource(folder string, c Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.client, err = api.NewClient(api.Config{Address: c.URL, Client: &http.Client{
-		Transport: bounded{transport},
+	s.client = &http.Client{
+		Transport: transport,
 		// The transport adds the credentials to every request, so a redirect would take them along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}})
+	}
+	s.api, err = api.NewClient(api.Config{Address: c.URL, Client: s.client})
 	return s, err
 }
 
@@ -65,20 +68,24 @@ func (s *Source) Name() string { return "prometheus/" + s.name }
 // Dialect is how the source's labels differ from the usual.
 func (s *Source) Dialect() assemble.Dialect { return s.dialect }
 
-type bounded struct{ http.RoundTripper }
+// watched keeps the error of a reader, which the decoder would report as bad JSON.
+type watched struct {
+	io.Reader
+	err error
+}
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.RoundTripper.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswerBytes)
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
 	}
-	return response, err
+	return n, err
 }
 
 // ask sends one request. It does not go through package api/prometheus/v1, which hides VictoriaMetrics' isPartial,
 // puts response bodies into errors, and decodes each answer twice. No error from here quotes the server.
-func (s *Source) ask(ctx context.Context, path string, form url.Values) (answer, error) {
-	address, method, content := s.client.URL(path, nil), http.MethodPost, form.Encode()
+func (s *Source) ask(ctx context.Context, path string, form url.Values, admits func(samples int64) bool) (answer, error) {
+	address, method, content := s.api.URL(path, nil), http.MethodPost, form.Encode()
 	if path == namesPath { // which takes no POST
 		address.RawQuery, method, content = content, http.MethodGet, ""
 	}
@@ -89,14 +96,23 @@ func (s *Source) ask(ctx context.Context, path string, form url.Values) (answer,
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	// A nil value marks the request as safe to send again on a connection that the server has just closed.
 	request.Header["Idempotency-Key"] = nil
-	response, body, err := s.client.Do(ctx, request) //nolint:bodyclose // Do reads and closes it
+	response, err := s.client.Do(request)
 	if err != nil {
 		return answer{}, s.explain(err)
 	}
+	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return answer{}, fmt.Errorf("answers %d %s: %s", response.StatusCode, http.StatusText(response.StatusCode), advice(response.StatusCode))
 	}
-	return decode(body)
+	body := &watched{Reader: http.MaxBytesReader(nil, response.Body, MaxAnswerBytes)}
+	a, err := decode(body, admits)
+	if body.err != nil {
+		return answer{}, s.explain(body.err)
+	}
+	if err == nil {
+		_, _ = io.CopyN(io.Discard, body, readBytes) // A connection is used again only once its answer has ended.
+	}
+	return a, err
 }
 
 func (s *Source) explain(err error) error {

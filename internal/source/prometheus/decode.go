@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"errors"
+	"io"
 	"math"
 	"strconv"
 
@@ -20,13 +21,26 @@ type answer struct {
 	native []nativeSeries
 	// partial is set where the server says that data may be missing.
 	partial bool
+	// samples counts what was read, and admits says whether that many may be held.
+	samples int64
+	admits  func(samples int64) bool
+	refused bool
 }
 
-// decode reads a response in one pass, straight into series. Decoding is most of the cost of a large investigation.
-func decode(body []byte) (answer, error) {
-	var a answer
+const (
+	readBytes = 64 << 10
+	// seriesSamples is what the labels of a series count as, since they take about as much memory.
+	seriesSamples = 16
+	// samplesPerCheck keeps the cost of asking for room out of the inner loop.
+	samplesPerCheck = 1024
+)
+
+// decode reads a response as it comes, straight into series, and stops once admits refuses the samples so far.
+// Decoding is most of the cost of a large investigation.
+func decode(body io.Reader, admits func(samples int64) bool) (answer, error) {
+	a := answer{admits: admits}
 	var status string
-	it := jsoniter.ParseBytes(jsoniter.ConfigDefault, body)
+	it := jsoniter.Parse(jsoniter.ConfigDefault, body, readBytes)
 	eachField(it, func(field string) {
 		switch {
 		case field == "status":
@@ -36,17 +50,28 @@ func decode(body []byte) (answer, error) {
 		case field == "warnings":
 			eachElement(it, func() { it.Skip(); a.partial = true })
 		case field == "data" && it.WhatIsNext() == jsoniter.ArrayValue:
-			eachElement(it, func() { a.names = append(a.names, it.ReadString()) })
+			eachElement(it, func() { a.names = append(a.names, it.ReadString()); a.count(it, 1) })
 		case field == "data":
 			a.readMatrix(it)
 		default:
 			it.Skip()
 		}
 	})
-	if it.Error != nil || status != "success" {
+	switch {
+	case a.refused || !admits(a.samples):
+		return answer{}, errTooMuch
+	case it.Error != nil || status != "success":
 		return answer{}, errNonsense
 	}
 	return a, nil
+}
+
+// count adds to the samples, and ends the reading where there is no room for them.
+func (a *answer) count(it *jsoniter.Iterator, samples int) {
+	before := a.samples
+	if a.samples += int64(samples); a.samples/samplesPerCheck != before/samplesPerCheck && !a.admits(a.samples) {
+		a.refused, it.Error = true, errTooMuch
+	}
 }
 
 func eachField(it *jsoniter.Iterator, read func(field string)) {
@@ -102,13 +127,17 @@ func (a *answer) readSeries(it *jsoniter.Iterator) {
 		case "values":
 			var at int64
 			readAt, readValue := func() { at = readTime(it) }, func() { s.Append(at, readNumber(it)) }
-			eachElement(it, func() { tuple(it, readAt, readValue) })
+			eachElement(it, func() { tuple(it, readAt, readValue); a.count(it, 1) })
 		case "histograms":
-			eachElement(it, func() { points = append(points, readNativePoint(it)) })
+			eachElement(it, func() {
+				points = append(points, readNativePoint(it))
+				a.count(it, 2+len(points[len(points)-1].buckets))
+			})
 		default:
 			it.Skip()
 		}
 	})
+	a.count(it, seriesSamples)
 	if s.Len() > 0 {
 		a.series = append(a.series, s)
 	}

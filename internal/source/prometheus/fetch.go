@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,13 +23,15 @@ const (
 	MaxRange = 7 * 24 * time.Hour
 	// MaxSamples is about 800 MiB in memory, and some twenty times an hour of 100 pods.
 	MaxSamples = 30_000_000
+	// memoryPerSample leaves most of a process's memory limit to the recorder, the analysis and the collector.
+	memoryPerSample = 64
 	// concurrency leaves most of Prometheus's 20 query slots to others.
 	concurrency = 4
 )
 
 var (
 	errPartial  = errors.New("says that its answer is incomplete, as when one of its stores is down; some series or samples may be missing")
-	errTooMuch  = fmt.Errorf("has more than %d samples of the target; shorten the window", MaxSamples)
+	errTooMuch  = errors.New("has too many samples of the target")
 	errTooLong  = fmt.Errorf("is asked for more than %d days; shorten the window", MaxRange/(24*time.Hour))
 	errNoEngine = errors.New("has no vLLM or SGLang series of the target's pods in the window; " +
 		"have it scrape them, such as with a PodMonitor, or set the source's namespaceLabel and podLabel")
@@ -40,7 +43,12 @@ func (s *Source) Fetch(ctx context.Context, selection *assemble.Selection, from,
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	f := &fetch{source: s, selection: selection, window: window{from.UnixMilli(), to.UnixMilli()}}
+	limit := min(MaxSamples, debug.SetMemoryLimit(-1)/memoryPerSample)
+	f.room = limit
 	series := f.run(ctx)
+	if errors.Is(f.err, errTooMuch) {
+		f.err = tooMuch(limit)
+	}
 	if f.err == nil && !slices.ContainsFunc(series, func(s source.Series) bool { return assemble.IsEngine(s.Name) }) {
 		f.err = errNoEngine
 	}
@@ -50,12 +58,21 @@ func (s *Source) Fetch(ctx context.Context, selection *assemble.Selection, from,
 	return series, nil
 }
 
+func tooMuch(limit int64) error {
+	advice := "shorten the window"
+	if limit < MaxSamples {
+		advice += ", or raise GOMEMLIMIT and the memory limit"
+	}
+	return fmt.Errorf("has more than %d samples of the target; %s", limit, advice)
+}
+
 // fetch is the state of one Fetch.
 type fetch struct {
 	source    *Source
 	selection *assemble.Selection
 	window    window
-	samples   atomic.Int64
+	// room is the number of samples that may still be kept.
+	room int64
 	// err is the first thing that went wrong.
 	err error
 }
@@ -118,34 +135,33 @@ func (f *fetch) askAll(ctx context.Context, requests []request) []answer {
 	answers, errs := make([]answer, len(requests)), make([]error, len(requests))
 	var group errgroup.Group
 	group.SetLimit(concurrency)
-	// The newest samples matter most, so they are the last to be lost to a timeout or a limit.
+	// The newest samples matter most, so they are the last to be lost to a timeout or a limit:
+	// a request goes before the older ones, and gets the room that the newer ones leave.
+	read := make([]atomic.Int64, len(requests))
 	for i, r := range slices.Backward(requests) {
-		group.Go(func() error {
-			if f.samples.Load() > MaxSamples {
-				errs[i] = errTooMuch
-				return nil
+		admits := func(samples int64) bool {
+			read[i].Store(samples)
+			for newer := i + 1; newer < len(read); newer++ {
+				samples += read[newer].Load()
 			}
-			answers[i], errs[i] = f.source.ask(ctx, r.path, r.form)
-			f.samples.Add(answers[i].size())
+			return samples <= f.room
+		}
+		group.Go(func() error {
+			if errs[i] = errTooMuch; admits(0) {
+				answers[i], errs[i] = f.source.ask(ctx, r.path, r.form, admits)
+			}
 			return nil
 		})
 	}
 	_ = group.Wait()
+	for _, a := range answers {
+		f.room -= a.samples
+	}
 	f.err = cmp.Or(f.err, cmp.Or(errs...))
 	if f.err == nil && slices.ContainsFunc(answers, func(a answer) bool { return a.partial }) {
 		f.err = errPartial
 	}
 	return answers
-}
-
-func (a answer) size() (samples int64) {
-	for _, s := range a.series {
-		samples += int64(s.Len())
-	}
-	for _, n := range a.native {
-		samples += int64(len(n.points) * (2 + len(n.points[0].buckets)))
-	}
-	return samples
 }
 
 // merge joins the pieces of each series, which come in time order.

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"bytes"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -8,8 +9,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"whyslow.dev/whyslow/internal/source"
@@ -112,6 +115,30 @@ func TestAServerThatIsSlowOrDown(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsGivenUpWhereItWouldNotFitTheMemoryLimit(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answering(`{"status":"success","data":{"result":[{"values":[`)(w, r)
+		for err := error(nil); err == nil && r.URL.Path == queryPath; {
+			_, err = io.WriteString(w, strings.Repeat(`[1,"1"],`, 1000))
+		}
+	}))
+	defer server.Close()
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
+	_, err := fetchFrom(t, fmt.Sprintf("url: %q", server.URL))
+	if want := "more than 1048576 samples of the target; shorten the window, or raise GOMEMLIMIT"; !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestAnAnswerIsTheSameHoweverItArrives(t *testing.T) {
+	all := func(int64) bool { return true }
+	whole, err := decode(strings.NewReader("{"+matrix+"}"), all)
+	pieces, piecesErr := decode(iotest.OneByteReader(strings.NewReader("{"+matrix+"}")), all)
+	if err != nil || piecesErr != nil || len(whole.series) != 1 || fmt.Sprint(whole.series) != fmt.Sprint(pieces.series) {
+		t.Errorf("at once: %v, %v\nbyte by byte: %v, %v", whole.series, err, pieces.series, piecesErr)
+	}
+}
+
 func TestCredentialsTenantAndAuthority(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, password, _ := r.BasicAuth()
@@ -162,7 +189,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"status":"success","data":{"result":[{"metric":{"__name__":"vllm:e2e_request_latency_seconds"},` +
 		`"histograms":[[1,{"count":"2","sum":"1","buckets":[[3,"-Inf","0.3","1"],[0,"1","+Inf","1"]]}]]}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		a, _ := decode(body)
+		a, _ := decode(bytes.NewReader(body), func(int64) bool { return true })
 		for _, s := range merge([]answer{a, a}) {
 			for i := 1; i < s.Len(); i++ {
 				if s.T[i] <= s.T[i-1] || len(s.V) != s.Len() {
