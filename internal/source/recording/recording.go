@@ -30,7 +30,9 @@ const (
 const (
 	// MaxTextBytes bounds the objects, logs and traces together.
 	MaxTextBytes = 1 << 30
-	MaxFiles     = 100_000
+	// MaxObjectsBytes is what package workload would refuse anyway, once it had been read.
+	MaxObjectsBytes = 64 << 20
+	MaxFiles        = 100_000
 )
 
 // Recording is the content of a recording. Only Series is required.
@@ -63,13 +65,13 @@ func (b *builder) reader(name string) func(io.Reader) error {
 	case file+".gz" == MetricsFile:
 		return b.readMetrics
 	case file == ObjectsFile:
-		return b.textReader(func(text []byte) { b.Objects = text })
+		return b.textReader(MaxObjectsBytes, func(text []byte) { b.Objects = text })
 	case file == TracesFile:
-		return b.textReader(func(text []byte) { b.Traces = text })
+		return b.textReader(MaxTextBytes, func(text []byte) { b.Traces = text })
 	case folder == logsFolder && strings.HasSuffix(file, previousSuffix):
-		return b.textReader(func(text []byte) { b.PreviousLogs[strings.TrimSuffix(file, previousSuffix)] = text })
+		return b.textReader(MaxTextBytes, func(text []byte) { b.PreviousLogs[strings.TrimSuffix(file, previousSuffix)] = text })
 	case folder == logsFolder && strings.HasSuffix(file, logSuffix):
-		return b.textReader(func(text []byte) { b.Logs[strings.TrimSuffix(file, logSuffix)] = text })
+		return b.textReader(MaxTextBytes, func(text []byte) { b.Logs[strings.TrimSuffix(file, logSuffix)] = text })
 	default:
 		return nil
 	}
@@ -82,19 +84,43 @@ func (b *builder) count() error {
 	return nil
 }
 
-func (b *builder) textReader(store func([]byte)) func(io.Reader) error {
+func (b *builder) textReader(limit int, store func([]byte)) func(io.Reader) error {
 	return func(r io.Reader) error {
-		var text bytes.Buffer
-		n, err := text.ReadFrom(io.LimitReader(Decompress(r), int64(MaxTextBytes-b.textBytes+1)))
-		if err != nil {
+		room := MaxTextBytes - b.textBytes
+		text, fits, err := readUpTo(Decompress(r), min(limit, room))
+		switch {
+		case err != nil:
 			return err
-		}
-		if b.textBytes += int(n); b.textBytes > MaxTextBytes {
+		case !fits && limit < room:
+			return fmt.Errorf("it takes more than %d MiB; save only the workload's own objects, with kubectl get -l", limit>>20)
+		case !fits:
 			return fmt.Errorf("objects, logs and traces come to more than %d MiB; keep only the end of each log", MaxTextBytes>>20)
 		}
-		store(text.Bytes())
+		b.textBytes += len(text)
+		store(text)
 		return nil
 	}
+}
+
+// readUpTo reads in pieces, and joins them only if they fit. A buffer that doubles would take four times the limit to refuse.
+func readUpTo(r io.Reader, limit int) (text []byte, fits bool, err error) {
+	const smallest, largest = 512, 1 << 20
+	var pieces [][]byte
+	for size := 0; size <= limit; {
+		piece := make([]byte, min(max(size, smallest), largest, limit+1-size))
+		n := 0
+		// io.ReadFull would not tell the end of a file from that of an archive that is cut short.
+		for more := 0; n < len(piece) && err == nil; n += more {
+			more, err = r.Read(piece[n:])
+		}
+		pieces, size = append(pieces, piece[:n]), size+n
+		if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is damage
+			return nil, false, err
+		} else if err != nil && size <= limit {
+			return bytes.Join(pieces, nil), true, nil
+		}
+	}
+	return nil, false, nil
 }
 
 func (b *builder) readMetrics(r io.Reader) error {

@@ -7,8 +7,10 @@ import (
 	"compress/gzip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/prometheus/model/labels"
@@ -107,6 +109,27 @@ func TestArchives(t *testing.T) {
 		_, err := readPacked(c.packed)
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestATextPastItsLimitIsRefusedAtNoGreaterCost(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := newBuilder().reader(ObjectsFile)(endless{})
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "more than 64 MiB") || used > 70<<20 {
+		t.Errorf("got %v after allocating %d MiB", err, used>>20)
+	}
+	for _, size := range []int{0, 512, 1999, 2000, 2001} {
+		text := strings.Repeat("abc", size)[:size]
+		got, fits, err := readUpTo(iotest.DataErrReader(strings.NewReader(text)), 2000)
+		if err != nil || fits != (size <= 2000) || fits && string(got) != text {
+			t.Errorf("%d bytes: got %d, %t, %v", size, len(got), fits, err)
 		}
 	}
 }
