@@ -71,6 +71,14 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+func TestAScriptThatExpandsTooFarIsSaidToBeUnread(t *testing.T) {
+	pod := scriptPod(t, "A=1; "+strings.Repeat("A=$A$A; ", 26)+"vllm serve m")
+	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 8000}}
+	if got := fmt.Sprint(mustRead(t, pod).Unresolved); got != "[a script that is too long]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func FuzzScript(f *testing.F) {
 	for script := range scripts {
 		f.Add(script)

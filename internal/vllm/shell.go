@@ -54,7 +54,7 @@ func (r *reader) walk(statements ...*syntax.Stmt) {
 		if r.finished {
 			return
 		}
-		if r.statements++; r.statements > maxStatements || r.depth > maxDepth {
+		if r.statements++; r.statements > maxStatements || r.depth > maxDepth || r.budget < 0 {
 			r.opaque, r.finished = "a script that is too long", true
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -85,8 +86,12 @@ func (l *launchReader) readPod(p *pod) (err error) {
 func (r *reader) configMaps(ctx context.Context) func(string) *vllm.ConfigMap {
 	seen := map[string]*vllm.ConfigMap{}
 	return func(name string) *vllm.ConfigMap {
-		if known, ok := seen[name]; ok || name == "" || len(seen) >= maxConfigMaps {
+		if known, ok := seen[name]; ok || name == "" {
 			return known
+		}
+		if len(seen) >= maxConfigMaps {
+			r.limit(fmt.Sprintf("the pods name more than %d ConfigMaps, and the rest were not read", maxConfigMaps))
+			return nil
 		}
 		seen[name] = nil
 		var found corev1.ConfigMap
