@@ -34,15 +34,15 @@ func treeCPU(pid int) time.Duration {
 	return time.Duration(total) * tick
 }
 
-// BenchmarkStreamsPerCore has each generator hold 200 streams, and divides its CPU time by the tokens sent to it.
+// BenchmarkStreamsPerCore has each generator hold its streams, and divides its CPU time by the tokens sent to it.
 // Only the middle of the run counts, which leaves out imports, tokenizers and reports. The target is ten times as many streams.
 func BenchmarkStreamsPerCore(b *testing.B) {
-	steady := load{rate: 40, outputTokens: 5 * tokensPerSecond, duration: 25 * time.Second}
-	tokens := int64(steady.requests() * steady.outputTokens)
+	const answerSeconds = 5
 	for b.Loop() {
 		var ours float64
 		for i, g := range generators {
-			server := startEndpoint(b, true)
+			steady := load{rate: g.streams / answerSeconds, outputTokens: answerSeconds * tokensPerSecond, duration: 25 * time.Second}
+			server, tokens := startEndpoint(b, true), int64(steady.requests()*steady.outputTokens)
 			var perToken float64
 			summary := g.run(b, server.URL, steady, func(running *process.Process) {
 				at := func(mark int64) (time.Duration, int64) {

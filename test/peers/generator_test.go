@@ -32,10 +32,14 @@ func (l load) requests() int { return l.rate * int(l.duration.Seconds()) }
 type generator struct {
 	name    string
 	command func(b *testing.B, url string, l load) *exec.Cmd
+	// streams is a number that it holds with ease. A tool that falls behind reads several tokens at once, and seems cheaper.
+	streams int
 }
 
 // generators begins with whyslow.
-var generators = []generator{{"whyslow", whyslowReplay}, {"vllm-bench", vllmBench}, {"vllm-bench-rust", vllmBenchInRust}, {"guidellm", guideLLM}}
+var generators = []generator{
+	{"whyslow", whyslowReplay, 200}, {"vllm-bench", vllmBench, 200}, {"vllm-bench-rust", vllmBenchInRust, 200}, {"guidellm", guideLLM, 40},
+}
 
 func whyslowReplay(b *testing.B, url string, l load) *exec.Cmd {
 	b.Helper()
@@ -72,7 +76,7 @@ func guideLLM(b *testing.B, url string, l load) *exec.Cmd {
 		"--constraint", fmt.Sprintf("kind=max_requests,count=%d", l.requests()),
 		"--data", fmt.Sprintf("kind=synthetic_text,prompt_tokens=%s,output_tokens=%d", promptTokens, l.outputTokens),
 		"--disable-console-interactive", "--output", "kind=json,path="+resultFile)
-	// Each of its ten workers polls while idle, so one is its cheapest.
+	// One worker process, since the measure is of one core.
 	cmd.Env = append(cmd.Env, "GUIDELLM__MAX_WORKER_PROCESSES=1")
 	return cmd
 }
