@@ -24,31 +24,48 @@ func (s *Selection) Masked(series []source.Series) []source.Series {
 	inputs := s.inputs(series)
 	slices.SortFunc(inputs, func(a, b input) int { return labels.Compare(a.Labels, b.Labels) })
 	aliases := aliases{}
-	var masked []source.Series
+	masked := make([]source.Series, 0, len(inputs))
+	// Sorting has put equal labels side by side, and they are masked alike.
+	var last input
+	var plain labels.Labels
+	var text string
 	type key struct{ name, labels string }
-	copies := map[key]int{}
-	for _, in := range inputs {
-		b := labels.NewBuilder(labels.EmptyLabels())
-		for _, name := range append([]string{"UUID"}, in.exporter().parts...) {
-			b.Set(name, aliases.of(name, own(in.Labels, name)))
+	copies := make(map[key]int, len(inputs))
+	for i, in := range inputs {
+		if i == 0 || in.exporter() != last.exporter() || !labels.Equal(in.Labels, last.Labels) {
+			last, plain = in, maskedLabels(in, aliases)
+			text = string(plain.Bytes(nil))
 		}
-		for _, name := range plainLabels {
-			b.Set(name, in.Labels.Get(name))
-		}
-		switch e := in.exporter(); e.subject {
-		case ofGateway, ofFleet:
-			maskUnowned(b, in, aliases)
-		case ofEngine, ofServer, ofContainer, ofGPU:
-			b.Set("namespace", in.tie[0].Value).Set("pod", in.pod).Set("container", own(in.Labels, "container"))
-		}
+		series := source.Series{Name: in.Name, Labels: plain, Series: in.Series.Series}
 		// Copies of one series, as from two scrape jobs, must not run into one.
-		k := key{in.Name, b.Labels().String()}
+		k := key{in.Name, text}
 		if copies[k]++; copies[k] > 1 {
-			b.Set("replica", strconv.Itoa(copies[k]))
+			series.Labels = labels.NewBuilder(plain).Set("replica", strconv.Itoa(copies[k])).Labels()
 		}
-		masked = append(masked, source.Series{Name: in.Name, Labels: b.Labels(), Series: in.Series.Series})
+		masked = append(masked, series)
 	}
 	return masked
+}
+
+func maskedLabels(in input, aliases aliases) labels.Labels {
+	b := labels.NewBuilder(labels.EmptyLabels())
+	for _, name := range append([]string{"UUID"}, in.exporter().parts...) {
+		if !slices.Contains(plainLabels, name) {
+			b.Set(name, aliases.of(name, own(in.Labels, name)))
+		}
+	}
+	in.Labels.Range(func(l labels.Label) {
+		if slices.Contains(plainLabels, l.Name) {
+			b.Set(l.Name, l.Value)
+		}
+	})
+	switch e := in.exporter(); e.subject {
+	case ofGateway, ofFleet:
+		maskUnowned(b, in, aliases)
+	case ofEngine, ofServer, ofContainer, ofGPU:
+		b.Set("namespace", in.tie[0].Value).Set("pod", in.pod).Set("container", own(in.Labels, "container"))
+	}
+	return b.Labels()
 }
 
 // maskUnowned keeps what ties a gateway's or the fleet's series to the target.

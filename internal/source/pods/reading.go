@@ -2,7 +2,6 @@
 package pods
 
 import (
-	"slices"
 	"strings"
 	"time"
 	"unique"
@@ -59,11 +58,8 @@ func (h History) Series(namespace string) []source.Series {
 	target := labels.FromStrings("namespace", namespace, "pod", h.Pod)
 	up, took := &source.Series{Name: assemble.UpName, Labels: target}, &source.Series{Name: assemble.ScrapeTimeName, Labels: target}
 	all := []*source.Series{up, took}
-	byText, columns := map[string]*source.Series{}, map[Layout][]*source.Series{}
-	rows := map[Layout]int{}
-	for _, r := range h.Readings {
-		rows[r.Layout]++
-	}
+	// Each run is successive readings of one layout. A pod's layout seldom changes.
+	var runs [][]Reading
 	for _, r := range h.Readings {
 		at := r.At.UnixMilli()
 		took.Append(at, r.Took.Seconds())
@@ -72,21 +68,20 @@ func (h History) Series(namespace string) []source.Series {
 			continue
 		}
 		up.Append(at, 1)
-		if columns[r.Layout] == nil {
-			for text := range strings.Lines(r.Layout.String()) {
-				if byText[text] == nil {
-					byText[text] = newSeries(text, namespace, h.Pod)
-					all = append(all, byText[text])
-				}
-				s := byText[text]
-				s.T, s.V = slices.Grow(s.T, rows[r.Layout]), slices.Grow(s.V, rows[r.Layout])
-				columns[r.Layout] = append(columns[r.Layout], s)
+		if len(runs) == 0 || runs[len(runs)-1][0].Layout != r.Layout {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], r)
+	}
+	byText := map[string]*source.Series{}
+	for _, run := range runs {
+		appendRun(run, func(text string) *evidence.Series {
+			if byText[text] == nil {
+				byText[text] = newSeries(text, namespace, h.Pod)
+				all = append(all, byText[text])
 			}
-		}
-		column := columns[r.Layout]
-		for i := range min(len(column), len(r.Values)) {
-			column[i].Append(at, r.Values[i])
-		}
+			return &byText[text].Series
+		})
 	}
 	series := make([]source.Series, 0, len(all))
 	for _, s := range all {
@@ -95,6 +90,33 @@ func (h History) Series(namespace string) []source.Series {
 		}
 	}
 	return series
+}
+
+// appendRun adds readings of one layout to the series that each line of it names.
+func appendRun(run []Reading, seriesOf func(line string) *evidence.Series) {
+	times := make([]int64, len(run))
+	for i, r := range run {
+		times[i] = r.At.UnixMilli()
+	}
+	var column int
+	var spare []int64
+	for line := range strings.Lines(run[0].Layout.String()) {
+		s := seriesOf(line)
+		first := s.Len() == 0
+		if first {
+			s.T, s.V, spare = spare[:0], make([]float64, 0, len(run)), nil
+		}
+		for i := range run {
+			if values := run[i].Values; column < len(values) {
+				s.Append(times[i], values[column])
+			}
+		}
+		// Most series have every sample, and share one list of times. It has no spare room, so an append copies it.
+		if first && s.Len() == len(times) {
+			spare, s.T = s.T, times
+		}
+		column++
+	}
 }
 
 // newSeries returns a nameless series where the text is malformed.
