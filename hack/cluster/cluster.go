@@ -32,6 +32,8 @@ type Options struct {
 	Nodes []node.Node
 	// Images are added to the built-in ones, by repository.
 	Images map[string]node.Image
+	// Audit is that of the control plane.
+	Audit bool
 }
 
 // Cluster is a running cluster.
@@ -59,7 +61,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane, err := controlplane.Start(ctx, controlplane.Options{ServiceCIDR: fmt.Sprintf("127.%d.0.0/20", block)})
+	plane, err := controlplane.Start(ctx, controlplane.Options{ServiceCIDR: fmt.Sprintf("127.%d.0.0/20", block), Audit: opts.Audit})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}

@@ -13,9 +13,9 @@ type pin struct {
 }
 
 var pins = map[string]pin{
+	// conda-forge has only 3.4, with which the API server decodes a whole namespace for each list, as no current cluster does.
 	"etcd": {
 		versionArgs: []string{"--version"},
-		conda:       &condaPackage{name: "etcd", release: "3.4.16"},
 		module:      goCommand{folder: "kubernetes", module: "go.etcd.io/etcd/server/v3"},
 	},
 	"kube-apiserver":          kubernetes("kube-apiserver", "kubernetes-server", "--version"),

@@ -38,15 +38,16 @@ func BenchmarkInvestigations(b *testing.B) {
 	for _, atOnce := range []int{1, deployments} {
 		b.Run(fmt.Sprint(atOnce, "-at-once"), func(b *testing.B) {
 			var took []time.Duration
-			cpu, requests := manager.cpuSeconds(), manager.metric("rest_client_requests_total")
+			cpu, requests := cpuMeter{}, manager.metric("rest_client_requests_total")
 			for b.Loop() {
 				// One alone is timed twenty times.
 				for first := 0; first < max(atOnce, 20); first += atOnce {
-					took = append(took, s.within(b).timeVerdicts(first, atOnce)...)
+					cpu.measure(manager, func() { took = append(took, s.within(b).timeVerdicts(first, atOnce)...) })
+					must(b, admin.DeleteAllOf(b.Context(), &v1alpha1.LatencyInvestigation{}, client.InNamespace(s.name)))
 				}
 			}
-			b.ReportMetric((manager.cpuSeconds()-cpu)*1000/float64(len(took)), "manager-cpu-ms/investigation")
-			b.ReportMetric((manager.metric("rest_client_requests_total")-requests)/float64(len(took)), "requests/investigation")
+			cpu.report(b, len(took))
+			b.ReportMetric((manager.metric("rest_client_requests_total")-requests)/float64(len(took)), "requests/each")
 			b.ReportMetric(percentile(took, 0.5), "p50-ms")
 			b.ReportMetric(percentile(took, 0.99), "p99-ms")
 			b.ReportMetric(manager.residentMiB(), "MiB")
@@ -55,7 +56,7 @@ func BenchmarkInvestigations(b *testing.B) {
 }
 
 // timeVerdicts returns, for each investigation, the time from the call that creates it until a watch shows its verdict.
-// It waits for the final answers, which must name the cause, and deletes them.
+// It waits for the final answers, which must name the cause.
 func (s *site) timeVerdicts(first, count int) (took []time.Duration) {
 	round := map[string]string{"round": strings.ToLower(rand.Text())}
 	open := func() watch.Interface {
@@ -99,6 +100,5 @@ func (s *site) timeVerdicts(first, count int) (took []time.Duration) {
 		}
 	}
 	must(s, applying.Wait())
-	must(s, admin.DeleteAllOf(s.Context(), &v1alpha1.LatencyInvestigation{}, client.InNamespace(s.name)))
 	return took
 }

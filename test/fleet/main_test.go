@@ -32,6 +32,7 @@ const servingIP = "127.0.0.1"
 
 var (
 	admin                                client.WithWatch
+	controlPlanePIDs                     []int
 	managerPath, kubeconfig              string
 	webhookPort, healthPort, metricsPort int
 )
@@ -47,6 +48,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err) // the servers die with this process
 	}
 	defer plane.Stop()
+	controlPlanePIDs = plane.PIDs()
 	m.Run()
 }
 

@@ -87,16 +87,42 @@ func (r *replica) metric(name string, label ...string) (sum float64) {
 	return sum
 }
 
-func (r *replica) stat() procfs.ProcStat {
-	r.tb.Helper()
-	p, err := procfs.NewProc(r.PID())
-	must(r.tb, err)
+func statOf(tb testing.TB, pid int) procfs.ProcStat {
+	tb.Helper()
+	p, err := procfs.NewProc(pid)
+	must(tb, err)
 	stat, err := p.Stat()
-	must(r.tb, err)
+	must(tb, err)
 	return stat
 }
 
-// cpuSeconds does not depend on how busy the machine is, as latencies do.
-func (r *replica) cpuSeconds() float64 { return r.stat().CPUTime() }
+// cpuSeconds depends less on how busy the machine is than latencies do.
+func (r *replica) cpuSeconds() float64 { return statOf(r.tb, r.PID()).CPUTime() }
 
-func (r *replica) residentMiB() float64 { return float64(r.stat().ResidentMemory()) / (1 << 20) }
+func (r *replica) residentMiB() float64 {
+	return float64(statOf(r.tb, r.PID()).ResidentMemory()) / (1 << 20)
+}
+
+// A cpuMeter adds up the CPU time of the manager, the control plane and the benchmark itself, which plays the pods.
+// All three share the machine's cores, so their sum bounds how fast many things at once can be done.
+type cpuMeter map[string]float64
+
+func (m cpuMeter) measure(manager *replica, work func()) {
+	add := func(sign float64) {
+		for name, pids := range map[string][]int{"manager": {manager.PID()}, "control-plane": controlPlanePIDs, "pods": {os.Getpid()}} {
+			for _, pid := range pids {
+				m[name] += sign * statOf(manager.tb, pid).CPUTime()
+			}
+		}
+	}
+	add(-1)
+	work()
+	add(1)
+}
+
+func (m cpuMeter) report(b *testing.B, count int) {
+	b.Helper()
+	for name, seconds := range m {
+		b.ReportMetric(seconds*1000/float64(count), name+"-cpu-ms/each")
+	}
+}

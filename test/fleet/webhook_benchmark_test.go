@@ -30,11 +30,14 @@ func BenchmarkWebhook(b *testing.B) {
 	for _, atOnce := range []int{1, 8, fleet} {
 		b.Run(fmt.Sprint(atOnce, "-at-once"), func(b *testing.B) {
 			var without, with []time.Duration
-			before := manager.cpuSeconds()
+			s, cpu := s.within(b), cpuMeter{}
 			for b.Loop() {
-				without, with = append(without, s.timeDeletions(fleet, atOnce, true)...), append(with, s.timeDeletions(fleet, atOnce, false)...)
+				s.remake(fleet, true)
+				without = append(without, s.timeDeletions(fleet, atOnce)...)
+				s.remake(fleet, false)
+				cpu.measure(manager, func() { with = append(with, s.timeDeletions(fleet, atOnce)...) })
 			}
-			b.ReportMetric((manager.cpuSeconds()-before)*1000/float64(len(with)), "manager-cpu-ms/deletion")
+			cpu.report(b, len(with))
 			b.ReportMetric(percentile(with, 0.5)-percentile(without, 0.5), "added-p50-ms")
 			b.ReportMetric(percentile(with, 0.99)-percentile(without, 0.99), "added-p99-ms")
 			kept := s.snapshotsOf(s.awaitEntries(func(e []snapshot.Entry) bool { return len(e) <= 20 })[0].Pod)[0]
@@ -50,16 +53,19 @@ func BenchmarkWebhook(b *testing.B) {
 	}
 }
 
-// timeDeletions makes the pods anew, under the names that have a history, and returns how long each deletion took.
-func (s *site) timeDeletions(count, atOnce int, skip bool) (took []time.Duration) {
+// remake makes the pods anew, under the names that have a history.
+func (s *site) remake(count int, skip bool) {
 	pods := s.pods(0, count)
 	for _, pod := range pods {
 		pod.Annotations = map[string]string{v1alpha1.SkipSnapshotAnnotation: fmt.Sprint(skip)}
 	}
 	s.run(pods...)
 	time.Sleep(2 * time.Second) // for the work that making them caused
+}
+
+func (s *site) timeDeletions(count, atOnce int) (took []time.Duration) {
 	var mu sync.Mutex
-	s.each(pods, atOnce, func(pod *corev1.Pod) error {
+	s.each(s.pods(0, count), atOnce, func(pod *corev1.Pod) error {
 		began := time.Now()
 		err := s.remove(pod)
 		elapsed := time.Since(began)

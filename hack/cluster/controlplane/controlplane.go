@@ -36,6 +36,8 @@ type Options struct {
 	CRDPaths []string
 	// ServiceCIDR is the range of cluster IPs. The default is loopback, and nothing serves it.
 	ServiceCIDR string
+	// Audit has the API server log what ServiceAccounts write. See Writes.
+	Audit bool
 }
 
 // ControlPlane is a running control plane.
@@ -54,7 +56,8 @@ type ControlPlane struct {
 
 type server struct {
 	*process.Process
-	log string
+	name, log string
+	args      []string
 }
 
 // Start starts a control plane and waits until it works. ctx bounds only the start.
@@ -71,6 +74,14 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 	return c, nil
 }
 
+// PIDs returns the ids of the servers' processes.
+func (c *ControlPlane) PIDs() (pids []int) {
+	for _, s := range c.servers {
+		pids = append(pids, s.PID())
+	}
+	return pids
+}
+
 // Stop kills the servers and removes their state.
 func (c *ControlPlane) Stop() {
 	for _, s := range slices.Backward(c.servers) {
@@ -83,17 +94,8 @@ func (c *ControlPlane) start(ctx context.Context, opts Options) error {
 	if err := c.startAPIServer(ctx, opts); err != nil {
 		return err
 	}
-	client, err := kubernetes.NewForConfig(c.Config)
+	client, err := c.awaitAPIServer(ctx)
 	if err != nil {
-		return err
-	}
-	if err := c.await(ctx, "the API server", func(ctx context.Context) error {
-		if err := client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
-			return err
-		}
-		_, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
-		return err
-	}); err != nil {
 		return err
 	}
 	if len(opts.CRDPaths) > 0 {
@@ -112,6 +114,33 @@ func (c *ControlPlane) start(ctx context.Context, opts Options) error {
 		_, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
+}
+
+func (c *ControlPlane) awaitAPIServer(ctx context.Context) (kubernetes.Interface, error) {
+	client, err := kubernetes.NewForConfig(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	return client, c.await(ctx, "the API server", func(ctx context.Context) error {
+		if err := client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
+			return err
+		}
+		_, err := client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		return err
+	})
+}
+
+// RestartAPIServer kills the API server, starts it again, and waits until it works.
+func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	i := slices.IndexFunc(c.servers, func(s server) bool { return s.name == "kube-apiserver" })
+	old := c.servers[i]
+	old.Kill()
+	c.servers = slices.Delete(c.servers, i, i+1)
+	if err := c.launch(ctx, old.name, old.args...); err != nil {
+		return err
+	}
+	_, err := c.awaitAPIServer(ctx)
+	return err
 }
 
 func (c *ControlPlane) startAPIServer(ctx context.Context, opts Options) error {
@@ -133,7 +162,13 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, opts Options) error {
 	if opts.APIServerOnly {
 		disabled += ",ServiceAccount"
 	}
-	return c.launch(ctx, "kube-apiserver", "--etcd-servers="+etcd,
+	var flags []string
+	if opts.Audit {
+		if flags, err = c.auditFlags(); err != nil {
+			return err
+		}
+	}
+	return c.launch(ctx, "kube-apiserver", append(flags, "--etcd-servers="+etcd,
 		"--bind-address=127.0.0.1", "--secure-port="+ports[2],
 		// Endpoints refuse a loopback address, the API server's own included.
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
@@ -146,7 +181,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, opts Options) error {
 		"--service-account-key-file="+c.path(signerFile), "--service-account-signing-key-file="+c.path(signerFile),
 		"--disable-admission-plugins="+disabled, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--allow-privileged", "--enable-priority-and-fairness=false", "--profiling=false",
-	)
+	)...)
 }
 
 func (c *ControlPlane) startControllers(ctx context.Context) error {
@@ -183,7 +218,7 @@ func (c *ControlPlane) launch(ctx context.Context, name string, args ...string) 
 		defer log.Close()
 		<-p.Done()
 	}()
-	c.servers = append(c.servers, server{p, log.Name()})
+	c.servers = append(c.servers, server{p, name, log.Name(), args})
 	return nil
 }
 
