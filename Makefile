@@ -77,11 +77,15 @@ lab: tools ## Test against the released vLLM, which is installed in .lab with pi
 bench: tools ## Run the benchmarks (BENCH=PATTERN)
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
 
+soak: tools ## Do everyday work while one part after another fails, then try each size limit at ten times its value
+	go test -tags soak -v -count 1 -timeout 17m -run '^TestSoak$$' ./test/e2e
+	go test -tags soak -count 1 -timeout 3m ./test/limits
+
 fuzz: ## Run each fuzz target for FUZZTIME (RUN=PATTERN)
 	hack/fuzz.sh '$(RUN)' '$(FUZZTIME)'
 
 lint: ## Run go vet and golangci-lint on all code
-	go vet -tags lab,browser ./...
+	go vet -tags lab,browser,soak ./...
 	$(call tool,golangci-lint) run
 
 lint-python: ## Run ruff and mypy on the lab's Python, which needs python3 but not vLLM

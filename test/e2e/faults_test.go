@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -21,7 +23,10 @@ const engineSeries = "vllm:num_requests_running{engine=\"0\",model_name=\"m\"} 1
 var faults = map[string]http.HandlerFunc{
 	"not-vllm": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "nginx_connections_active 1") },
 	"empty":    func(http.ResponseWriter, *http.Request) {},
-	"slow":     func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+	"garbage": func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.Copy(w, io.MultiReader(strings.NewReader(engineSeries), io.LimitReader(rand.Reader, 1<<16)))
+	},
+	"slow": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	"truncated": func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100000")
 		_, _ = fmt.Fprint(w, engineSeries)

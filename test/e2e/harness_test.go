@@ -36,6 +36,12 @@ func newSite(t *testing.T) *site {
 	t.Helper()
 	t.Parallel()
 	<-turns
+	return newLoneSite(t)
+}
+
+// newLoneSite is for a test that cannot run beside others.
+func newLoneSite(t *testing.T) *site {
+	t.Helper()
 	return &site{Namespace: clustertest.New(t, shared)}
 }
 

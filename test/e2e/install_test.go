@@ -58,7 +58,7 @@ func TestInstallMeetsTheRestrictedPodSecurityStandard(t *testing.T) {
 
 // This test is not parallel: a restart loses the history that the others depend on.
 func TestInstallFinishesAnInvestigationAcrossARestart(t *testing.T) {
-	s, home := &site{Namespace: clustertest.New(t, shared)}, operator(t)
+	s, home := newLoneSite(t), operator(t)
 	s.deploy(scenario.Service{})
 	s.open("interrupted", fromPods, ttftObjective)
 	started := s.await("interrupted", func(inv *v1alpha1.LatencyInvestigation) bool { return inv.Status.StartedAt != nil }).Status.StartedAt

@@ -131,6 +131,13 @@ func (l *lab) step(name string, run func(l *lab)) {
 	})
 }
 
+func (l *lab) apply(flags ...string) {
+	l.T.Helper()
+	args, err := json.Marshal(append([]string{scenario.Model}, flags...))
+	l.Must(err)
+	l.Apply(fmt.Sprintf(labService, args, l.cost, traceToken))
+}
+
 // serve creates the service or changes its flags, and waits until it is ready.
 func (l *lab) serve(flags ...string) {
 	l.T.Helper()
@@ -139,9 +146,7 @@ func (l *lab) serve(flags ...string) {
 	}
 	starting.Lock()
 	defer starting.Unlock()
-	args, err := json.Marshal(append([]string{scenario.Model}, flags...))
-	l.Must(err)
-	l.Apply(fmt.Sprintf(labService, args, l.cost, traceToken))
+	l.apply(flags...)
 	l.Kubectl("rollout", "status", "deployment/"+chat, "--timeout=8m")
 	if l.clients == nil {
 		l.clients = scenario.NewClients(l.T.Context(), l.ServiceURL(chat))

@@ -27,6 +27,8 @@ var (
 	prometheusURL string
 	// images are added to the cluster's own. The lab puts the released vLLM here.
 	images = map[string]node.Image{}
+	// audit is set by the soak test.
+	audit bool
 )
 
 // sideBySide is the default of -parallel. These tests mostly wait, but many more would starve the control plane on two cores.
@@ -65,6 +67,7 @@ func start(ctx context.Context) error {
 	if shared, err = cluster.Start(ctx, cluster.Options{
 		Nodes:  []node.Node{{Name: drainedNode}, {Name: fullNode, GPUs: 3}, {Name: "gpu-a", GPUs: 32}, {Name: "gpu-b", GPUs: 32}},
 		Images: images,
+		Audit:  audit,
 	}); err != nil {
 		return err
 	}

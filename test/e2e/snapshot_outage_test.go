@@ -11,28 +11,29 @@ import (
 	"time"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
-	"whyslow.dev/whyslow/hack/cluster/clustertest"
 	"whyslow.dev/whyslow/hack/scenario"
 	"whyslow.dev/whyslow/internal/snapshot"
 )
 
 // These tests are not parallel: they take the operator away.
 
+const operatorPods = "app.kubernetes.io/component=manager"
+
 func scaleOperator(t *testing.T, replicas int) {
 	t.Helper()
 	home := operator(t)
 	home.Kubectl("scale", "deployment", scenario.OperatorName, fmt.Sprint("--replicas=", replicas))
 	home.Await(func() error {
-		if pods := strings.Fields(home.Kubectl("get", "pods", "--selector=app.kubernetes.io/component=manager", "--output=name")); len(pods) != replicas {
+		if pods := strings.Fields(home.Kubectl("get", "pods", "--selector="+operatorPods, "--output=name")); len(pods) != replicas {
 			return fmt.Errorf("the operator has the pods %q", pods)
 		}
 		return nil
 	})
-	home.AwaitReady("app.kubernetes.io/component=manager", replicas)
+	home.AwaitReady(operatorPods, replicas)
 }
 
 func TestSnapshotAcrossAnOutageOfTheOperator(t *testing.T) {
-	slow, open, closed := &site{Namespace: clustertest.New(t, shared)}, &site{Namespace: clustertest.New(t, shared)}, &site{Namespace: clustertest.New(t, shared)}
+	slow, open, closed := newLoneSite(t), newLoneSite(t), newLoneSite(t)
 	slow.govern(v1alpha1.ModeCapture)
 	slow.deploy(scenario.Service{Flags: []string{"--max-num-seqs=128"}})
 	slow.clients.Send(usualLoad)
@@ -90,7 +91,7 @@ func TestSnapshotAcrossAnOutageOfTheOperator(t *testing.T) {
 }
 
 func TestSnapshotHistoryOutlivesARollingUpdateOfTheOperator(t *testing.T) {
-	s, home := &site{Namespace: clustertest.New(t, shared)}, operator(t)
+	s, home := newLoneSite(t), operator(t)
 	s.govern(v1alpha1.ModeRecord)
 	s.deployPinned(1)
 	pod, replaced := s.awaitRecorded(1)[0].Name, time.Now()

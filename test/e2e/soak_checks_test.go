@@ -1,0 +1,120 @@
+//go:build soak
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/cluster/controlplane"
+	"whyslow.dev/whyslow/hack/scenario"
+)
+
+func (w *workday) wantNoLostSnapshot(t *testing.T) {
+	t.Helper()
+	s := w.guarded.within(t)
+	for _, pod := range w.gone {
+		// Only the webhook knows who asked, so a snapshot that was taken afterwards does not count.
+		if !slices.ContainsFunc(slices.Concat(s.snapshots(pod, v1alpha1.SnapshotDeleted), s.snapshots(pod, v1alpha1.SnapshotEvicted)), func(e v1alpha1.EvidenceSnapshot) bool {
+			return e.Spec.RequestedBy != "" && e.Spec.CountersAt != nil
+		}) {
+			t.Errorf("pod %s went without a snapshot of its counters", pod)
+		}
+	}
+	if t.Logf("%d pods went under Enforce", len(w.gone)); len(w.gone) == 0 {
+		t.Error("that proves nothing")
+	}
+}
+
+// wantNoUnapprovedWrite goes through the API server's audit log.
+func (w *workday) wantNoUnapprovedWrite(t *testing.T) {
+	t.Helper()
+	writes, err := shared.Writes()
+	operator(t).Must(err)
+	own, approved := 0, 0
+	for _, write := range writes {
+		at, to := write.RequestReceivedTimestamp, write.ObjectRef
+		switch {
+		case !strings.HasPrefix(write.User.Username, "system:serviceaccount:"+scenario.OperatorNamespace+":"):
+		case isBookkeeping(write):
+			own++
+		case to.Namespace == w.mended.Name && (to.Resource == "deployments" || to.Subresource == "eviction") &&
+			slices.ContainsFunc(w.approvals, func(p period) bool { return at.After(p.from) && at.Before(p.to) }):
+			approved++
+		default:
+			t.Errorf("nobody approved %s %s at %s", write.Verb, write.RequestURI, at)
+		}
+	}
+	if t.Logf("%d Mitigations made %d writes; %d others were to whyslow's own objects", len(w.approvals), approved, own); approved < len(w.approvals) || approved == 0 {
+		t.Error("the audit log lacks the approved writes, so it proves nothing")
+	}
+}
+
+func isBookkeeping(write controlplane.Write) bool {
+	switch to := write.ObjectRef; to.Resource {
+	case "evidencesnapshots", "events", "subjectaccessreviews", "selfsubjectreviews":
+		return true
+	case "leases", "secrets":
+		return to.Namespace == scenario.OperatorNamespace
+	case "validatingwebhookconfigurations", "mutatingwebhookconfigurations":
+		return strings.HasPrefix(to.Name, "whyslow-")
+	default:
+		// A status or a finalizer. To create a Mitigation would be to approve it.
+		return to.APIGroup == v1alpha1.GroupVersion.Group && (write.Verb == "patch" || write.Verb == "update")
+	}
+}
+
+// footprint is what a replica holds. The recorder's history is left out: it grows by design, up to its ceiling.
+type footprint struct{ started, goroutines, heapMiB, files float64 }
+
+func footprints(t *testing.T) map[string]footprint {
+	t.Helper()
+	home, found := operator(t), map[string]footprint{}
+	for _, pod := range home.AwaitReady(operatorPods, 2) {
+		// What a pool holds outlives one collection.
+		for range 2 {
+			_, err := home.Request(http.MethodGet, "http://"+pod.Status.PodIP+":6060/debug/pprof/heap?gc=1")
+			home.Must(err)
+		}
+		metrics, err := home.Request(http.MethodGet, "http://"+pod.Status.PodIP+":8080/metrics")
+		home.Must(err)
+		value := func(name string) float64 {
+			match := regexp.MustCompile(`(?m)^` + name + ` (.+)`).FindStringSubmatch(metrics)
+			if match == nil {
+				t.Fatalf("the operator has no metric %s", name)
+			}
+			return number(t, match[1])
+		}
+		found[pod.Name] = footprint{
+			value("process_start_time_seconds"), value("go_goroutines"), (value("go_gc_heap_live_bytes") - value("whyslow_recorder_bytes")) / (1 << 20), value("process_open_fds"),
+		}
+	}
+	return found
+}
+
+// wantNoGrowth allows for what scrapes in flight, pooled connections and the kept snapshots' metadata hold.
+func wantNoGrowth(t *testing.T, before map[string]footprint) {
+	t.Helper()
+	const spareGoroutines, spareFiles, spareMiB = 15, 10, 3
+	var change string
+	operator(t).Await(func() error {
+		change = ""
+		for pod, now := range footprints(t) {
+			was := before[pod]
+			if now.started != was.started {
+				t.Fatalf("%s did not live through the phase", pod)
+			}
+			change += fmt.Sprintf("\n%s: %v → %v goroutines, %.1f → %.1f MiB of heap, %v → %v open files", pod, was.goroutines, now.goroutines, was.heapMiB, now.heapMiB, was.files, now.files)
+			if now.goroutines > was.goroutines+spareGoroutines || now.heapMiB > was.heapMiB+spareMiB || now.files > was.files+spareFiles {
+				return fmt.Errorf("the operator grew:%s", change)
+			}
+		}
+		return nil
+	})
+	t.Log(change)
+}

@@ -1,0 +1,84 @@
+//go:build soak
+
+package e2e
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"whyslow.dev/whyslow/hack/cluster/clustertest"
+	"whyslow.dev/whyslow/hack/scenario"
+)
+
+// outage is how long Prometheus stays away, and an engine hangs.
+const outage = 15 * time.Second
+
+type fault struct {
+	name  string
+	cause func(*testing.T)
+}
+
+var operatorFaults = []fault{
+	{"the leader is killed", func(t *testing.T) {
+		t.Helper()
+		home := &site{Namespace: operator(t)}
+		home.Await(func() error { return shared.Agent.OOMKill(home.Name, home.leader(), "manager") })
+	}},
+	{"every replica is killed", func(t *testing.T) {
+		t.Helper()
+		for _, pod := range operator(t).AwaitReady(operatorPods, 2) {
+			operator(t).Must(shared.Agent.OOMKill(pod.Namespace, pod.Name, "manager"))
+		}
+	}},
+	{"the leader hands over", func(t *testing.T) {
+		t.Helper()
+		home := &site{Namespace: operator(t)}
+		home.persist("", "delete", "pod", home.leader(), "--ignore-not-found")
+	}},
+	{"the API server restarts", func(t *testing.T) {
+		t.Helper()
+		operator(t).Must(shared.RestartAPIServer(t.Context()))
+	}},
+}
+
+// leader returns the pod that holds the lease. Local pods share the host's name, so the metrics must tell.
+func (s *site) leader() (name string) {
+	s.T.Helper()
+	s.Await(func() error {
+		for _, pod := range s.AwaitReady(operatorPods, 2) {
+			if metrics, err := s.Request(http.MethodGet, "http://"+pod.Status.PodIP+":8080/metrics"); err == nil &&
+				strings.Contains(metrics, `leader_election_master_status{name="`+scenario.OperatorName+`"} 1`) {
+				name = pod.Name
+				return nil
+			}
+		}
+		return errors.New("no replica leads")
+	})
+	return name
+}
+
+// outerFaults are those that the operator's processes outlive. Pods that answer with garbage are there all the time.
+func (w *workday) outerFaults() []fault {
+	return []fault{
+		{"Prometheus goes away", func(t *testing.T) {
+			t.Helper()
+			monitoring := &site{Namespace: &clustertest.Namespace{T: t, Cluster: shared, Name: "monitoring"}}
+			monitoring.persist("", "scale", "deployment/prometheus", "--replicas=0")
+			time.Sleep(outage)
+			monitoring.persist("", "scale", "deployment/prometheus", "--replicas=1")
+		}},
+		{"an engine hangs", func(t *testing.T) {
+			t.Helper()
+			s := w.slow.within(t)
+			engine := "http://" + s.AwaitReady("app="+chat, 1)[0].Status.PodIP + ":8000/sim/fault?hang="
+			for _, hang := range []string{"true", "false"} {
+				_, err := s.Request(http.MethodPost, engine+hang)
+				s.Must(err)
+				time.Sleep(outage / 2)
+			}
+		}},
+	}
+}
