@@ -1,0 +1,132 @@
+//go:build soak && linux
+
+package limits
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/investigate"
+	"whyslow.dev/whyslow/internal/investigate/gather"
+	"whyslow.dev/whyslow/internal/notify"
+	"whyslow.dev/whyslow/internal/recorder"
+	"whyslow.dev/whyslow/internal/snapshot"
+	"whyslow.dev/whyslow/internal/source/pods"
+	"whyslow.dev/whyslow/internal/workload"
+)
+
+// noise is a pod whose readings cannot be compressed: each value takes 6 bytes or more.
+type noise struct {
+	layout pods.Layout
+	width  int
+	bytes  atomic.Int64
+}
+
+func newNoise(width int) *noise {
+	return &noise{layout: pods.NewLayout(numbered(`vllm:kv_cache_usage_perc{engine="%d"}`+"\n", width).String()), width: width}
+}
+
+func (n *noise) reading(at time.Time) pods.Reading {
+	values := make([]float64, n.width)
+	for i := range values {
+		values[i] = rand.Float64()
+	}
+	n.bytes.Add(int64(6 * n.width))
+	return pods.Reading{At: at, Layout: n.layout, Values: values}
+}
+
+func (n *noise) Scrape(context.Context, pods.Endpoint) (pods.Reading, *evidence.Problem) {
+	return n.reading(time.Now()), nil
+}
+
+func (*noise) Version(context.Context, pods.Endpoint) string { return "" }
+
+func TestRecorderMemory(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	var fleet []pods.Endpoint
+	for i := range 100 {
+		fleet = append(fleet, pods.Endpoint{Namespace: "serving", Pod: podName(i)})
+	}
+	pod := newNoise(2000)
+	r := recorder.New(pod, func(workload.Ref) func(context.Context) ([]pods.Endpoint, error) {
+		return func(context.Context) ([]pods.Endpoint, error) { return fleet, nil }
+	}, recorder.Options{Interval: 5 * time.Millisecond})
+	r.Watch("test", recorder.Interest{Ref: chat})
+	go func() { _ = r.Start(t.Context()) }()
+	for pod.bytes.Load() < 10*192*mib {
+		time.Sleep(100 * time.Millisecond)
+	}
+	if r.EvictedUntil().IsZero() {
+		t.Error("the recorder does not say that it dropped readings")
+	}
+}
+
+type fixedHistory []pods.History
+
+func (h fixedHistory) History(string, func(string) bool, time.Time, time.Time) []pods.History {
+	return h
+}
+
+func TestSnapshotSize(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	const limit = 256 * kib
+	now, pod, history := time.Now(), newNoise(200), pods.History{Pod: podName(0)}
+	for at := now.Add(-time.Hour); pod.bytes.Load() < 10*limit; at = at.Add(time.Second) {
+		history.Readings = append(history.Readings, pod.reading(at))
+	}
+	live := gather.Live{Reader: readerOf(t, objects(1, plainArgs)), Recorder: fixedHistory{history}}
+	gathered, err := live.Collect(t.Context(), gather.Request{Ref: chat, From: now.Add(-time.Hour), To: now})
+	must(t, err)
+
+	scheme := runtime.NewScheme()
+	must(t, v1alpha1.AddToScheme(scheme))
+	cluster, inv := fake.NewClientBuilder().WithScheme(scheme).Build(), investigate.New()
+	inv.Namespace, inv.Name = "serving", "chat"
+	name, err := (&snapshot.Store{Client: cluster, Cache: cluster}).KeepJudged(t.Context(), inv, gathered, now)
+	must(t, err)
+	var kept v1alpha1.EvidenceSnapshot
+	must(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: "serving", Name: name}, &kept))
+	says(t, kept.Spec.Notes, "thinned to fit the size limit")
+	if encoded, _ := json.Marshal(kept); len(encoded) > limit {
+		t.Errorf("the snapshot has %d bytes", len(encoded))
+	}
+}
+
+func TestNotificationsWaiting(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	// It is not started, so nothing leaves the queue.
+	sender, err := notify.NewSender(writeFile(t, "http://127.0.0.1:1"), notify.Generic)
+	must(t, err)
+	for range 10 * 256 {
+		sender.Send(notify.Message{})
+	}
+	families, err := metrics.Registry.Gather()
+	must(t, err)
+	counts := map[string]float64{}
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			if family.GetName() == "whyslow_notifications_total" {
+				counts[m.GetLabel()[0].GetValue()] = m.GetCounter().GetValue()
+			}
+		}
+	}
+	says(t, counts, fmt.Sprint("Dropped:", 9*256))
+}
