@@ -11,8 +11,10 @@ import (
 const (
 	auditPolicyFile = "audit.yaml"
 	auditLogFile    = "audit.log"
-	auditPolicy     = `{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], rules: [
-  {level: Metadata, userGroups: ["system:serviceaccounts"], verbs: [create, update, patch, delete, deletecollection]}]}`
+	auditPolicy     = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts"], verbs: [create, update, patch, delete, deletecollection]}]`
 )
 
 // Write is a ServiceAccount's request to change something, as the API server's audit log has it.
