@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package replay
 
@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -16,9 +18,9 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 )
 
-func cpuTime() time.Duration {
+func cpuTime(of int) time.Duration {
 	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	_ = syscall.Getrusage(of, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -58,9 +60,9 @@ func holdStreams(b *testing.B, network string, streams float64) {
 		var open []int
 		var results []Result
 		address, stop := startSource(b, network)
-		before := cpuTime()
+		before := cpuTime(syscall.RUSAGE_SELF)
 		s, err := Protocol{Observe: func(r Result) { r.Gaps = nil; results = append(results, r) }}.Measure(b.Context(), endpointAt(b, network, address), schedule)
-		client, source := cpuTime()-before, stop()
+		client, source := cpuTime(syscall.RUSAGE_SELF)-before, stop()
 		if err != nil || s.Outcomes[Completed] != s.Requests {
 			b.Fatal(err, s.Outcomes, s.FirstError)
 		}
@@ -75,5 +77,60 @@ func holdStreams(b *testing.B, network string, streams float64) {
 		b.ReportMetric(1000*s.Lateness[P99], "ms-late-p99")
 		b.ReportMetric(float64(client.Microseconds())/float64(s.Requests*tokensPerAnswer), "µs-CPU/token")
 		b.ReportMetric(float64(source.Microseconds())/float64(s.Requests*tokensPerAnswer), "source-µs-CPU/token")
+	}
+}
+
+// BenchmarkToken gives the CPU time to write a token and to read it, with 2,000 streams over loopback TCP.
+// The source and the client take turns on one core, so neither can fall behind, and a busy machine matters less.
+func BenchmarkToken(b *testing.B) {
+	const streams = 2000
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer listener.Close()
+	var source tokenSource
+	go source.accept(listener)
+	endpoint := endpointAt(b, "tcp", listener.Addr().String())
+	for b.Loop() {
+		var open sync.WaitGroup
+		var tokens atomic.Int64
+		turn, start := make(chan error, streams), time.Now()
+		elapsed := func() time.Duration {
+			if tokens.Add(1)%streams == 0 {
+				turn <- nil
+			}
+			return time.Since(start)
+		}
+		for range streams {
+			open.Go(func() {
+				request, err := endpoint.completion(b.Context(), "amber", map[string]any{})
+				if err == nil {
+					err = endpoint.stream(request, &streamReader{result: &Result{}, elapsed: elapsed})
+				}
+				if err != nil {
+					turn <- err
+				}
+			})
+		}
+		for source.answers() < streams && len(turn) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		// Readers can run in the midst of a step, so the source is told apart by its thread.
+		runtime.LockOSThread()
+		before, threadBefore := cpuTime(syscall.RUSAGE_SELF), cpuTime(syscall.RUSAGE_THREAD)
+		for range tokensPerAnswer {
+			source.step()
+			if err := <-turn; err != nil {
+				b.Fatal(err)
+			}
+		}
+		writing := cpuTime(syscall.RUSAGE_THREAD) - threadBefore
+		runtime.UnlockOSThread()
+		open.Wait()
+		reading := cpuTime(syscall.RUSAGE_SELF) - before - writing
+		b.ReportMetric(float64(reading.Microseconds())/(streams*tokensPerAnswer), "µs-CPU/token")
+		b.ReportMetric(float64(writing.Microseconds())/(streams*tokensPerAnswer), "source-µs-CPU/token")
 	}
 }

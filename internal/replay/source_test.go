@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package replay
 
@@ -73,10 +73,11 @@ func serveTokens(network string) {
 	defer listener.Close()
 	fmt.Println(listener.Addr())
 	var source tokenSource
-	go source.step()
+	go source.accept(listener)
 	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go source.admit(conn)
+		// A missed tick is lost, and shows in the rate.
+		for range time.Tick(time.Second / tokensPerSecond) {
+			source.step()
 		}
 	}()
 	_, _ = io.Copy(io.Discard, os.Stdin)
@@ -104,26 +105,41 @@ func (s *tokenSource) admit(conn net.Conn) {
 	_ = conn.Close()
 }
 
-// step gives every open answer one token at each tick, like an engine. A missed tick is lost, and shows in the rate.
+var (
+	wordEvents = [][]byte{tokenEvent(" amber", "null"), tokenEvent(" quay", "null"), tokenEvent(".", "null")}
+	lastEvent  = append(tokenEvent(".", `"length"`), "0\r\n\r\n"...)
+)
+
+func tokenEvent(delta, finish string) []byte {
+	data := `data: {"id":"chatcmpl-5f1d3c0a9b7e4d2f8a6c1e3b5d7f9a0c","object":"chat.completion.chunk","created":1790849700,"model":"demo/chat-8b",` +
+		`"choices":[{"index":0,"delta":{"content":"` + delta + `"},"logprobs":null,"finish_reason":` + finish + `,"token_ids":null}]}` + "\n\n"
+	return fmt.Appendf(nil, "%x\r\n%s\r\n", len(data), data)
+}
+
+// step gives every open answer one token, like an engine.
 func (s *tokenSource) step() {
-	event := func(delta, finish string) []byte {
-		data := `data: {"id":"chatcmpl-5f1d3c0a9b7e4d2f8a6c1e3b5d7f9a0c","object":"chat.completion.chunk","created":1790849700,"model":"demo/chat-8b",` +
-			`"choices":[{"index":0,"delta":{"content":"` + delta + `"},"logprobs":null,"finish_reason":` + finish + `,"token_ids":null}]}` + "\n\n"
-		return fmt.Appendf(nil, "%x\r\n%s\r\n", len(data), data)
-	}
-	words, last := [][]byte{event(" amber", "null"), event(" quay", "null"), event(".", "null")}, append(event(".", `"length"`), "0\r\n\r\n"...)
-	for range time.Tick(time.Second / tokensPerSecond) {
-		s.mu.Lock()
-		for i, a := range s.open {
-			token := words[a.sent%len(words)]
-			if a.sent == tokensPerAnswer-1 {
-				token = last
-			}
-			if syscall.Sendto(a.socket, token, 0, nil) == nil {
-				s.open[i].sent++
-			}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, a := range s.open {
+		token := wordEvents[a.sent%len(wordEvents)]
+		if a.sent == tokensPerAnswer-1 {
+			token = lastEvent
 		}
-		s.open = slices.DeleteFunc(s.open, func(a openAnswer) bool { return a.sent == tokensPerAnswer })
-		s.mu.Unlock()
+		if syscall.Sendto(a.socket, token, 0, nil) == nil {
+			s.open[i].sent++
+		}
+	}
+	s.open = slices.DeleteFunc(s.open, func(a openAnswer) bool { return a.sent == tokensPerAnswer })
+}
+
+func (s *tokenSource) answers() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.open)
+}
+
+func (s *tokenSource) accept(listener net.Listener) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		go s.admit(conn)
 	}
 }
