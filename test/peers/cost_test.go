@@ -65,6 +65,10 @@ func BenchmarkStreamsPerCore(b *testing.B) {
 			b.ReportMetric(1e6*perToken, g.name+"-µs-CPU/token")
 			b.ReportMetric(1/(perToken*tokensPerSecond), g.name+"-streams/core")
 			b.ReportMetric(1/summary.Latency[v1alpha1.MetricTPOT][replay.Mean], g.name+"-tokens/s/stream")
+			// Long gaps show a tool that was kept from the CPU, and then read several tokens at once.
+			if gap, measured := summary.Latency[v1alpha1.MetricITL][replay.P99]; measured {
+				b.ReportMetric(1000*gap, g.name+"-ms-ITL-p99")
+			}
 			if i == 0 {
 				ours = perToken
 			} else {
