@@ -81,9 +81,13 @@ The request is the annotation ` + v1alpha1.SnapshotRequestAnnotation + `, so it 
 	return cmd
 }
 
+func isPod(kind string) bool {
+	return slices.Contains([]string{"po", "pod", "pods"}, strings.ToLower(kind))
+}
+
 // podsNamed takes a name without a kind for a pod's and, failing that, for a Deployment's.
 func podsNamed(ctx context.Context, reader client.Reader, ref workload.Ref) ([]*corev1.Pod, error) {
-	if ref.Selector == nil && slices.Contains([]string{"", "po", "pod", "pods"}, strings.ToLower(ref.Kind)) {
+	if ref.Selector == nil && (ref.Kind == "" || isPod(ref.Kind)) {
 		pod := &corev1.Pod{}
 		if err := reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, pod); ref.Kind != "" || !apierrors.IsNotFound(err) {
 			return []*corev1.Pod{pod}, err
@@ -167,8 +171,14 @@ func newSnapshotList() *cobra.Command {
 }
 
 func isAbout(e snapshot.Entry, subject string) bool {
+	if kind, name, hasKind := strings.Cut(subject, "/"); hasKind {
+		kind, group, _ := strings.Cut(kind, ".")
+		if isPod(kind) && strings.EqualFold(name, e.Pod) || strings.EqualFold(workload.SpelledOut(group, kind)+"/"+name, e.Workload) {
+			return true
+		}
+	}
 	_, name, _ := strings.Cut(e.Workload, "/")
-	return slices.ContainsFunc([]string{e.Workload, name, e.Pod, "pod/" + e.Pod}, func(s string) bool { return strings.EqualFold(s, subject) })
+	return slices.ContainsFunc([]string{e.Workload, name, e.Pod}, func(s string) bool { return strings.EqualFold(s, subject) })
 }
 
 func printEntries(cmd *cobra.Command, entries []snapshot.Entry, format string, withNamespace bool) error {

@@ -66,6 +66,14 @@ func kindNamed(group, name string) *kind {
 	return nil
 }
 
+// SpelledOut gives a target's kind for any of kubectl's spellings, such as Deployment for deploy. Other names stay as they are.
+func SpelledOut(group, name string) string {
+	if k := kindNamed(group, name); k != nil {
+		return k.Kind
+	}
+	return name
+}
+
 // ownerSpec covers the specs of all the kinds.
 type ownerSpec struct {
 	Replicas             *int32                  `json:"replicas,omitempty"`
