@@ -21,8 +21,8 @@ type incident struct {
 	compared bool
 	before   view
 
-	arrivals, prompts, outputs, running shift
-	speeds                              []speed
+	arrivals, prompts, outputs shift
+	speeds                     []speed
 	// suspects are the changes that could have brought the trouble, going by their time alone.
 	suspects []evidence.Change
 	// bestDevice remembers comparisons between GPUs, which would otherwise be quadratic.
@@ -50,7 +50,6 @@ func newIncident(f frame, q Question, mayCompare bool) *incident {
 	c.prompts = compare(c.before, c.now, view.promptLength)
 	c.outputs = compare(c.before, c.now, view.outputLength)
 	c.outputs.nNow = c.now.count(evidence.E2E)
-	c.running = compare(c.before, c.now, gaugeOf(evidence.Running))
 	c.speeds = c.measureSpeeds()
 	c.suspects = c.suspectChanges()
 	return c

@@ -72,11 +72,7 @@ func (a *approve) run(cmd *cobra.Command, args []string) error {
 	if _, known := mitigationPrinters[a.format]; !known {
 		return fmt.Errorf("unknown output format %q; use one of text, json, yaml, name", a.format)
 	}
-	config, namespace, err := a.cluster.load()
-	if err != nil {
-		return err
-	}
-	c, _, err := connect(config)
+	c, namespace, err := a.cluster.client()
 	if err != nil {
 		return err
 	}

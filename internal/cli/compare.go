@@ -109,7 +109,8 @@ func readOutcome(ctx context.Context, cluster *clusterFlags, name string, into a
 func (c *comparing) judge(ctx context.Context, args []string) (comparison compare.Comparison, err error) {
 	if len(args) == 1 {
 		if name, found := experimentName(args[0]); found {
-			return comparison, readOutcome(ctx, &c.cluster, name, &comparison)
+			err = readOutcome(ctx, &c.cluster, name, &comparison)
+			return comparison, err
 		}
 	}
 	runs, err := c.readRuns(args)

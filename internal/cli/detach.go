@@ -29,14 +29,13 @@ Nothing is undone: a rate limit that a Mitigation added stays. To lift it, delet
 		Example: "  kubectl whyslow detach --all-namespaces",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, namespace, err := cluster.load()
+			c, namespace, err := cluster.client()
 			if err != nil {
 				return err
 			}
 			if everywhere {
 				namespace = metav1.NamespaceAll
 			}
-			c, _, err := connect(config)
 			for _, kind := range []string{"Mitigation", "LatencyExperiment"} {
 				if err == nil {
 					err = retry.RetryOnConflict(retry.DefaultBackoff, func() error { return detach(cmd.Context(), c, namespace, kind, streams.Out) })

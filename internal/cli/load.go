@@ -115,9 +115,9 @@ func (l *loadFlags) readProtocol() error {
 		l.endpoint.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	for _, text := range l.objectives {
-		objective, err := v1alpha1.ParseObjective(text)
+		objective, err := parseObjective(text)
 		if err != nil {
-			return fmt.Errorf("--objective: %w", err)
+			return err
 		}
 		l.protocol.Objectives = append(l.protocol.Objectives, objective)
 	}
@@ -212,11 +212,7 @@ func (l *loadFlags) fit(ctx context.Context) (*v1alpha1.LoadClass, error) {
 
 // get reads one object of the chosen namespace.
 func (c *clusterFlags) get(ctx context.Context, name string, into client.Object) error {
-	config, namespace, err := c.load()
-	if err != nil {
-		return err
-	}
-	cluster, _, err := connect(config)
+	cluster, namespace, err := c.client()
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package cli holds the commands of the whyslow program, one to a file.
+// Package cli holds the commands of the whyslow program.
 package cli
 
 import (

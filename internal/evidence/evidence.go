@@ -165,7 +165,7 @@ type Span struct {
 
 // Source reports on one place that evidence was sought in.
 type Source struct {
-	// Name is "pods", "recording", "logs", "traces", "kubernetes" or "prometheus/NAME".
+	// Name is "pods", "recording", "dumps", "snapshots", "logs", "traces", "kubernetes" or "prometheus/NAME".
 	Name  string
 	State SourceState
 	// Message says what went wrong and what to do. It never holds a credential or a response body.

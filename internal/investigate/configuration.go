@@ -10,11 +10,7 @@ import (
 )
 
 func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) *v1alpha1.Configuration {
-	var current evidence.Revision
-	if n := len(ev.Revisions); n > 0 {
-		current = ev.Revisions[n-1]
-	}
-	launch := currentLaunch(ev, current)
+	current, launch := currentRevision(ev), currentLaunch(ev)
 	pods := slices.Clone(ev.Replicas)
 	interest := func(pod evidence.Replica) int {
 		switch {
@@ -27,7 +23,7 @@ func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) *v1alph
 	}
 	slices.SortStableFunc(pods, func(a, b evidence.Replica) int { return cmp.Compare(interest(a), interest(b)) })
 	return &v1alpha1.Configuration{
-		Launch:          LaunchOf(launch),
+		Launch:          launchOf(launch),
 		Revision:        int64(current.Number),
 		Changes:         convert(slices.Concat(current.Changes, ev.Drift), manyItems, changeOf),
 		DesiredReplicas: integer[int32](ev.Target.DesiredReplicas),
@@ -36,8 +32,16 @@ func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) *v1alph
 	}
 }
 
+func currentRevision(ev *evidence.Evidence) evidence.Revision {
+	if n := len(ev.Revisions); n > 0 {
+		return ev.Revisions[n-1]
+	}
+	return evidence.Revision{}
+}
+
 // currentLaunch prefers the newest pod of the current revision to its template: only a pod knows its digest and version.
-func currentLaunch(ev *evidence.Evidence, current evidence.Revision) evidence.Launch {
+func currentLaunch(ev *evidence.Evidence) evidence.Launch {
+	current := currentRevision(ev)
 	var newest *evidence.Replica
 	known := func(pod *evidence.Replica) int {
 		return min(1, len(pod.Launch.Version)) + min(1, len(pod.Launch.Digest))
@@ -59,8 +63,8 @@ func currentLaunch(ev *evidence.Evidence, current evidence.Revision) evidence.La
 
 func orUnknown(s string) string { return value(cmp.Or(s, v1alpha1.Unknown)) }
 
-// LaunchOf converts a launch to its stored form.
-func LaunchOf(l evidence.Launch) v1alpha1.Launch {
+// launchOf converts a launch to its stored form.
+func launchOf(l evidence.Launch) v1alpha1.Launch {
 	return v1alpha1.Launch{
 		Engine: orUnknown(l.Engine), Container: l.Container, Image: orUnknown(l.Image), Digest: orUnknown(l.Digest), Version: orUnknown(l.Version),
 		Model: orUnknown(l.Model), ModelRevision: orUnknown(l.ModelRevision), ServedNames: convert(l.ServedNames, someItems, value),
@@ -73,7 +77,7 @@ func podRecordOf(pod evidence.Replica, revisions []evidence.Revision, digest str
 	record := v1alpha1.PodRecord{
 		Name: orUnknown(pod.Name), State: orUnknown(string(pod.State)), Node: orUnknown(pod.Node), Role: pod.Role,
 		GPUModel: pod.GPUModel, GPUDriver: orUnknown(pod.GPUDriver), Restarts: *integer[int32](evidence.Of(float64(pod.Restarts))),
-		Counters: CountersOf(pod),
+		Counters: countersOf(pod),
 	}
 	if len(pod.GPUs) > 0 {
 		record.GPUModel = cmp.Or(record.GPUModel, pod.GPUs[0].Model)
@@ -107,8 +111,8 @@ func podRecordOf(pod evidence.Replica, revisions []evidence.Revision, digest str
 	return record
 }
 
-// CountersOf returns a pod's last readings, or nil where it has none.
-func CountersOf(pod evidence.Replica) *v1alpha1.Counters {
+// countersOf returns a pod's last readings, or nil where it has none.
+func countersOf(pod evidence.Replica) *v1alpha1.Counters {
 	if len(pod.Engines) == 0 {
 		return nil
 	}

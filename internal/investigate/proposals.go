@@ -8,11 +8,7 @@ import (
 )
 
 func proposalsOf(inv *v1alpha1.LatencyInvestigation, d analysis.Diagnosis, ev *evidence.Evidence) []v1alpha1.Proposal {
-	var current evidence.Revision
-	if n := len(ev.Revisions); n > 0 {
-		current = ev.Revisions[n-1]
-	}
-	proposals := proposal.For(inv, d, ev, currentLaunch(ev, current))
+	proposals := proposal.For(inv, d, ev, currentLaunch(ev))
 	for i, p := range proposals {
 		proposals[i].Change, proposals[i].Cost = text(p.Change), text(p.Cost)
 	}

@@ -64,7 +64,7 @@ func For(inv *v1alpha1.LatencyInvestigation, d analysis.Diagnosis, ev *evidence.
 				p.Name = fmt.Sprintf("%s-%d", name, n)
 			}
 			p.Cause, p.Confidence = string(f.Cause), v1alpha1.Confidence(f.Confidence.String())
-			p.Manifest = Manifest(c.inv, p)
+			p.Manifest = manifest(c.inv, p)
 			all = append(all, p)
 		}
 	}
@@ -75,8 +75,8 @@ func isSame(a, b proposal) bool {
 	return reflect.DeepEqual(a.Action, b.Action) && (a.Action != nil || reflect.DeepEqual(a.Steps, b.Steps))
 }
 
-// Manifest is the Mitigation for a proposal as YAML, and "" for one that has no action.
-func Manifest(inv *v1alpha1.LatencyInvestigation, p v1alpha1.Proposal) string {
+// manifest is the Mitigation for a proposal as YAML, and "" for one that has no action.
+func manifest(inv *v1alpha1.LatencyInvestigation, p v1alpha1.Proposal) string {
 	m := inv.MitigationFor(p)
 	if m == nil {
 		return ""

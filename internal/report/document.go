@@ -16,13 +16,12 @@ type part struct {
 	Panels     []panel
 	Table      *table
 	Items      []item
-	Code       string
 	// Folded marks reference material, which the page shows on request.
 	Folded bool
 }
 
 func (p part) empty() bool {
-	return len(p.Paragraphs)+len(p.Panels)+len(p.Items) == 0 && p.Plot == nil && p.Table == nil && p.Code == ""
+	return len(p.Paragraphs)+len(p.Panels)+len(p.Items) == 0 && p.Plot == nil && p.Table == nil
 }
 
 func (d *document) add(parts ...part) {

@@ -29,7 +29,6 @@ func writeMarkdown(w io.Writer, d document) error {
 		m.panels(p.Panels)
 		m.table(p.Table)
 		m.items(p.Items)
-		m.code("", p.Code)
 	}
 	_, err := io.WriteString(w, strings.TrimRight(m.String(), "\n")+"\n")
 	return err
@@ -99,7 +98,7 @@ func (m *markdown) panels(panels []panel) {
 func (m *markdown) items(items []item) {
 	for _, it := range items {
 		fmt.Fprintf(m, "- **%s:** %s\n", escaped(it.Label), escaped(it.Text))
-		m.code("  ", it.Code)
+		m.code(it.Code)
 	}
 	if len(items) > 0 {
 		m.WriteString("\n")
@@ -107,7 +106,8 @@ func (m *markdown) items(items []item) {
 }
 
 // code fences text with more backticks than it holds in a row.
-func (m *markdown) code(indent, text string) {
+func (m *markdown) code(text string) {
+	const indent = "  "
 	if text == "" {
 		return
 	}
@@ -120,7 +120,4 @@ func (m *markdown) code(indent, text string) {
 		m.WriteString(indent + printable(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	m.WriteString(indent + fence + "\n")
-	if indent == "" {
-		m.WriteString("\n")
-	}
 }

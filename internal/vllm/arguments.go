@@ -104,7 +104,6 @@ func (c *commandLine) flag(word text, rest []text) []text {
 		}
 		origin = values[len(values)-1].valueOrigin()
 	}
-	origin.Spelling = head
 	if isDotted && len(values) > 0 {
 		c.dotted[name] = argument{withKey(c.dotted[name].value, strings.SplitN(keys, ".", maxDepth), values[0].s), origin}
 	} else {
@@ -261,7 +260,6 @@ func (c *commandLine) addDefaults(values map[string]any, origin Origin) {
 		if _, set := c.flags[name]; set || value == nil || !flagName.MatchString(name) {
 			continue
 		}
-		origin.Spelling = key
 		if _, isList := value.([]any); !isList {
 			value = c.valueOf(name, negated, []text{{s: render(value)}})
 		}

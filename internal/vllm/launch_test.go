@@ -118,7 +118,7 @@ func TestEditAtPointsIntoTheScriptAsWritten(t *testing.T) {
 			t.Errorf("--%s is at %+v, want %s", flag, at, want)
 		}
 	}
-	if got, want := spec.EditAt("seed"), (Origin{Place: PlaceEnv, Variable: "N", Spelling: "--seed"}); got != want {
+	if got, want := spec.EditAt("seed"), (Origin{Place: PlaceEnv, Variable: "N"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -28,8 +28,6 @@ type Origin struct {
 	ConfigMap, Key string
 	// Start and End are the bytes of the shell word in a script as it is written, before any expansion.
 	Start, End int
-	// Spelling is the flag's name as written, such as "--max_num_seq". It is empty for a flag that is not set.
-	Spelling string
 }
 
 // text is a string that remembers where its parts came from.

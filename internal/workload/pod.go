@@ -37,11 +37,9 @@ type pod struct {
 
 // Endpoint is where a pod's engine serves its metrics.
 type Endpoint struct {
-	Pod, UID, Container string
-	IP, Scheme          string
-	Port                int
-	HostNetwork, Ready  bool
-	Restarts            int
+	Pod, IP, Scheme string
+	Port            int
+	HostNetwork     bool
 }
 
 // Endpoints lists the pods that have an address and are expected to serve, ready or not.
@@ -52,10 +50,8 @@ func (w *Workload) Endpoints() []Endpoint {
 			continue
 		}
 		endpoints = append(endpoints, Endpoint{
-			Pod: p.Name, UID: string(p.UID), Container: p.spec.Container,
-			IP: p.Status.PodIP, Scheme: cmp.Or(p.spec.Scheme, "http"), Port: cmp.Or(p.spec.Port, defaultPort),
-			HostNetwork: p.Spec.HostNetwork, Ready: p.condition(corev1.PodReady).Status == corev1.ConditionTrue,
-			Restarts: int(p.status().RestartCount),
+			Pod: p.Name, IP: p.Status.PodIP, Scheme: cmp.Or(p.spec.Scheme, "http"), Port: cmp.Or(p.spec.Port, defaultPort),
+			HostNetwork: p.Spec.HostNetwork,
 		})
 	}
 	return endpoints

@@ -104,7 +104,7 @@ func (r *reader) located(ctx context.Context) (*Workload, error) {
 	return r.Workload, nil
 }
 
-// Evidence returns the Target, Replicas (without metrics), Revisions, Drift, Events and the "kubernetes" Source.
+// Evidence returns the Target, Routes, Replicas (without metrics), Revisions, Drift, Events and the "kubernetes" Source.
 // Its slices are the caller's own; the maps in each Launch are shared and must not be changed.
 func (w *Workload) Evidence() *evidence.Evidence {
 	ev := &evidence.Evidence{Target: w.target(), Routes: w.routes.evidence(), Events: w.reducedEvents()}

@@ -70,7 +70,7 @@ event Scaled 10:23:00 1 5 4`
 		Namespace: "serving", PodPattern: PodPattern("Deployment", "chat"), Container: "vllm", Models: []string{"m"},
 		Services: []string{"chat"}, HTTPRoutes: []string{"to-pool"}, Ingresses: []string{"web"}, InferencePools: []string{"pool"},
 	}
-	endpoints := []Endpoint{{Pod: "chat-bbbbbbbbb-22222", Container: "vllm", IP: "127.0.0.2", Scheme: "http", Port: 8000, Ready: true}}
+	endpoints := []Endpoint{{Pod: "chat-bbbbbbbbb-22222", IP: "127.0.0.2", Scheme: "http", Port: 8000}}
 	if diff := cmp.Diff(want, summary(w.Evidence())) + cmp.Diff(scope, w.Scope()) + cmp.Diff(endpoints, w.Endpoints()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -12,7 +12,6 @@ import (
 	"whyslow.dev/whyslow/internal/source/assemble"
 	"whyslow.dev/whyslow/internal/source/recording"
 	"whyslow.dev/whyslow/internal/source/traces"
-	"whyslow.dev/whyslow/internal/textfile"
 	"whyslow.dev/whyslow/internal/vllm/serverlog"
 	"whyslow.dev/whyslow/internal/workload"
 )
@@ -41,7 +40,7 @@ func Recording(ctx context.Context, r *recording.Recording, ref workload.Ref) (*
 		ev.Sources = append(ev.Sources, addRecordedLogs(ev, r))
 	}
 	if len(r.Traces) > 0 {
-		spans, err := traces.Read(textfile.NewReader(bytes.NewReader(r.Traces)))
+		spans, err := traces.Read(bytes.NewReader(r.Traces))
 		// A collector's file may hold other workloads' spans too.
 		ev.Spans = slices.DeleteFunc(spans, func(s evidence.Span) bool { return s.Pod != "" && !t.hasPod(s.Pod) })
 		ev.Sources = append(ev.Sources, stateOf(sourceTraces, len(ev.Spans) > 0, err))
@@ -82,7 +81,7 @@ func addRecordedLogs(ev *evidence.Evidence, r *recording.Recording) evidence.Sou
 		if !ok {
 			return nil
 		}
-		log, err := serverlog.Parse(textfile.NewReader(bytes.NewReader(text)), ev.Now)
+		log, err := serverlog.Parse(bytes.NewReader(text), ev.Now)
 		if err != nil {
 			failure = fmt.Errorf("the log of pod %s: %w", pod, err)
 			return nil
