@@ -37,9 +37,9 @@ type head struct {
 }
 
 var (
-	// The options are constant and valid, so neither can fail.
+	// The options are constant and valid, so neither can fail. An encoder holds 3 MB, and takes so little of a snapshot's time that one is enough.
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(4), zstd.WithAllLitEntropyCompression(true))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(1), zstd.WithAllLitEntropyCompression(true))
 		return encoder
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

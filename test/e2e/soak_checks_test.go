@@ -5,6 +5,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,14 +74,16 @@ func isBookkeeping(write controlplane.Write) bool {
 // footprint is what a replica holds. The recorder's history is left out: it grows by design, up to its ceiling.
 type footprint struct{ started, goroutines, heapMiB, files float64 }
 
-func footprints(t *testing.T) map[string]footprint {
+// footprints also keeps heap profiles under that name among the artifacts (go test -artifacts).
+func footprints(t *testing.T, name string) map[string]footprint {
 	t.Helper()
 	home, found := operator(t), map[string]footprint{}
 	for _, pod := range home.AwaitReady(operatorPods, 2) {
 		// What a pool holds outlives one collection.
 		for range 2 {
-			_, err := home.Request(http.MethodGet, "http://"+pod.Status.PodIP+":6060/debug/pprof/heap?gc=1")
+			profile, err := home.Request(http.MethodGet, "http://"+pod.Status.PodIP+":6060/debug/pprof/heap?gc=1")
 			home.Must(err)
+			home.Must(os.WriteFile(filepath.Join(t.ArtifactDir(), pod.Name+"-"+name+".pprof"), []byte(profile), 0o644))
 		}
 		metrics, err := home.Request(http.MethodGet, "http://"+pod.Status.PodIP+":8080/metrics")
 		home.Must(err)
@@ -104,7 +108,7 @@ func wantNoGrowth(t *testing.T, before map[string]footprint) {
 	var change string
 	operator(t).Await(func() error {
 		change = ""
-		for pod, now := range footprints(t) {
+		for pod, now := range footprints(t, "after") {
 			was := before[pod]
 			if now.started != was.started {
 				t.Fatalf("%s did not live through the phase", pod)

@@ -173,8 +173,9 @@ func (w *workday) mitigate(s *site) {
 		})
 		return d
 	}
+	const replicas = 2
+	s.persist("", "scale", "deployment/"+chat, fmt.Sprint("--replicas=", replicas))
 	before := deployment()
-	replicas := int(*before.Spec.Replicas)
 	pods := s.podNames(replicas)
 	var action string
 	var changes int64
@@ -186,7 +187,7 @@ func (w *workday) mitigate(s *site) {
 	case 1:
 		action = fmt.Sprintf("restart: {pod: %s, uid: %s}", pods[0], s.persist("", "get", "pod", pods[0], "--output=jsonpath={.metadata.uid}"))
 	case 2:
-		action, changes = fmt.Sprintf("scale: {from: %d, replicas: %d}", replicas, 5-replicas), 1
+		action, changes = fmt.Sprintf("scale: {from: %d, replicas: %d}", replicas, replicas+1), 1
 	}
 
 	began := time.Now()
