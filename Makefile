@@ -74,8 +74,9 @@ lab: tools ## Test against the released vLLM, which is installed in .lab with pi
 	go test -tags lab -v -count 1 -p 1 -run '^TestLab.*$(RUN)' ./internal/vllm/... ./hack/simvllm/...
 	go test -tags lab -v -count 1 -timeout 60m -parallel 2 -run '^TestLab.*$(RUN)' ./test/e2e -record '$(RECORD)'
 
-bench: tools ## Run the benchmarks (BENCH=PATTERN)
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 30m ./...
+bench: tools ## Run the benchmarks; those beside other tools install them in .lab with pip (BENCH=PATTERN)
+	@if go test -list '$(BENCH)' ./test/peers | grep -q '^Benchmark'; then hack/lab/peers.sh; fi
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 60m ./...
 
 soak: tools ## Do everyday work while one part after another fails, then try each size limit at ten times its value
 	go test -tags soak -v -count 1 -timeout 17m -run '^TestSoak$$' ./test/e2e
