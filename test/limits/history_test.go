@@ -5,13 +5,16 @@ package limits
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -81,24 +84,22 @@ func (h fixedHistory) History(string, func(string) bool, time.Time, time.Time) [
 	return h
 }
 
-func TestSnapshotSize(t *testing.T) {
-	if !inOperator(t) {
-		return
-	}
-	const limit = 256 * kib
-	now, pod, history := time.Now(), newNoise(200), pods.History{Pod: podName(0)}
-	for at := now.Add(-time.Hour); pod.bytes.Load() < 10*limit; at = at.Add(time.Second) {
+func emptyCluster(t *testing.T) client.Client {
+	t.Helper()
+	scheme := runtime.NewScheme()
+	must(t, errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	return fake.NewClientBuilder().WithScheme(scheme).Build()
+}
+
+// checkSnapshot has take store a history of ten times the limit.
+func checkSnapshot(t *testing.T, limit int, take func(*snapshot.Store, *noise, fixedHistory) (name string, err error)) {
+	t.Helper()
+	pod, history := newNoise(200), pods.History{Pod: podName(0)}
+	for at := time.Now().Add(-time.Hour + time.Minute); pod.bytes.Load() < int64(10*limit); at = at.Add(time.Second) {
 		history.Readings = append(history.Readings, pod.reading(at))
 	}
-	live := gather.Live{Reader: readerOf(t, objects(1, plainArgs)), Recorder: fixedHistory{history}}
-	gathered, err := live.Collect(t.Context(), gather.Request{Ref: chat, From: now.Add(-time.Hour), To: now})
-	must(t, err)
-
-	scheme := runtime.NewScheme()
-	must(t, v1alpha1.AddToScheme(scheme))
-	cluster, inv := fake.NewClientBuilder().WithScheme(scheme).Build(), investigate.New()
-	inv.Namespace, inv.Name = "serving", "chat"
-	name, err := (&snapshot.Store{Client: cluster, Cache: cluster}).KeepJudged(t.Context(), inv, gathered, now)
+	cluster := emptyCluster(t)
+	name, err := take(&snapshot.Store{Client: cluster, Cache: cluster}, pod, fixedHistory{history})
 	must(t, err)
 	var kept v1alpha1.EvidenceSnapshot
 	must(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: "serving", Name: name}, &kept))
@@ -106,6 +107,31 @@ func TestSnapshotSize(t *testing.T) {
 	if encoded, _ := json.Marshal(kept); len(encoded) > limit {
 		t.Errorf("the snapshot has %d bytes", len(encoded))
 	}
+}
+
+func TestSnapshotOfAPod(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	checkSnapshot(t, 64*kib, func(store *snapshot.Store, scraper *noise, history fixedHistory) (string, error) {
+		var pod corev1.Pod
+		must(t, readerOf(t, objects(1, plainArgs)).Get(t.Context(), client.ObjectKey{Namespace: "serving", Name: podName(0)}, &pod))
+		return snapshot.NewTaker(store, history, scraper, nil).Take(t.Context(), &pod, snapshot.Request("1"))
+	})
+}
+
+func TestSnapshotOfAnInvestigation(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	checkSnapshot(t, 256*kib, func(store *snapshot.Store, _ *noise, history fixedHistory) (string, error) {
+		now, inv := time.Now(), investigate.New()
+		inv.Namespace, inv.Name = "serving", "chat"
+		live := gather.Live{Reader: readerOf(t, objects(1, plainArgs)), Recorder: history}
+		gathered, err := live.Collect(t.Context(), gather.Request{Ref: chat, From: now.Add(-time.Hour), To: now})
+		must(t, err)
+		return store.KeepJudged(t.Context(), inv, gathered, now)
+	})
 }
 
 func TestNotificationsWaiting(t *testing.T) {

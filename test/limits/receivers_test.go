@@ -73,11 +73,13 @@ func TestAlerts(t *testing.T) {
 	}
 	secret, err := bearer.Load(writeFile(t, token))
 	must(t, err)
-	server := httptest.NewServer(alerts.Handler(secret, &alerts.Opener{}))
+	server := httptest.NewServer(alerts.Handler(secret, &alerts.Opener{Client: emptyCluster(t)}))
 	defer server.Close()
 	url := server.URL + alerts.Path
 	says(t, post(t, url, join(text(`{"version":"4","alerts":[`), repeat("{},", 10*4*mib)).reader(t)), "400 the body is not Alertmanager's JSON, of at most 4 MiB")
 	says(t, post(t, url, strings.NewReader(`{"version":"4","alerts":[{}`+strings.Repeat(",{}", 10*2000)+"]}")), "400 there are more than 2000 alerts")
+	firing := numbered(`{"status":"firing","labels":{"namespace":"serving","deployment":"chat%d"}},`, 10*50)
+	says(t, post(t, url, join(text(`{"version":"4","alerts":[`), firing, text("{}]}")).reader(t)), "50 investigations that alerts opened are still running")
 	says(t, flood(t, url, `{"version":"4"}`, 10*20), "503 too many notifications")
 }
 
