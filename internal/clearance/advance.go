@@ -52,7 +52,8 @@ func Covers(policy *v1alpha1.LatencyPolicy, inv *v1alpha1.LatencyInvestigation, 
 	switch {
 	case !selects(&policy.Spec.Selector, false, pods...):
 		return fmt.Errorf("the policy %s does not select the target", policy.Name)
-	case !slices.Equal(spec.Objectives, policy.Spec.Objectives) || spec.Baseline != nil || spec.Source != "" || spec.Port != 0 || spec.Container != "":
+	case !slices.Equal(spec.Objectives, policy.Spec.Objectives) || spec.Window != nil || spec.Baseline != nil ||
+		spec.Source != "" || spec.Port != 0 || spec.Container != "":
 		return fmt.Errorf("the investigation does not ask what the policy %s asks", policy.Name)
 	}
 	return nil

@@ -121,6 +121,18 @@ func TestWhatIsNeverUndone(t *testing.T) {
 	}
 }
 
+func TestAPolicyApprovesNoWindowOfSomeoneElsesChoice(t *testing.T) {
+	policy, inv, pods := &v1alpha1.LatencyPolicy{}, &v1alpha1.LatencyInvestigation{}, []labels.Set{{"app": "chat"}}
+	policy.Spec.Selector.MatchLabels = pods[0]
+	if err := Covers(policy, inv, pods); err != nil {
+		t.Errorf("the policy's own question: %v", err)
+	}
+	inv.Spec.Window = &v1alpha1.TimeRange{Start: new(ago(time.Hour))}
+	if Covers(policy, inv, pods) == nil {
+		t.Error("a question with a window of its own is covered")
+	}
+}
+
 func TestTheBudgetRenewsAndCountsANameOnce(t *testing.T) {
 	policy := &v1alpha1.LatencyPolicy{}
 	policy.Status.BudgetSpent = []v1alpha1.BudgetEntry{{Mitigation: "first", Time: ago(23 * time.Hour)}}
