@@ -38,7 +38,8 @@ func (p *mitigationPass) request() mitigation.Request {
 
 func (p *mitigationPass) plan(ctx context.Context) (*mitigation.Plan, error) {
 	request := p.request()
-	if action := p.m.Spec.Action; p.m.Status.AppliedAt == nil && (action.Restart != nil || action.Isolate != nil) {
+	request.Unfinished = p.m.Status.AppliedAt == nil
+	if action := p.m.Spec.Action; request.Unfinished && (action.Restart != nil || action.Isolate != nil) {
 		ev, err := p.gather(ctx, p.now.Add(-analysis.Lookback))
 		if err != nil {
 			return nil, err

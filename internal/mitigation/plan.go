@@ -25,6 +25,8 @@ type Request struct {
 	GitOps     v1alpha1.GitOpsMode
 	// Record is that of the last plan whose writes were begun.
 	Record v1alpha1.UndoRecord
+	// Unfinished means that the target has not been seen to hold the change yet, so no later action has had its turn.
+	Unfinished bool
 	// Stalled names the pods that do no work although they may be Ready.
 	Stalled []string
 }

@@ -69,7 +69,8 @@ func (a reconfigure) forward(ctx context.Context, p *planner) error {
 // awaitsRestart reports whether a ConfigMap was changed, by this action or from Git, and pods still run without the change.
 func (a reconfigure) awaitsRestart(p *planner, l *launch) bool {
 	if slices.ContainsFunc(p.Request.Record.Objects, func(ref v1alpha1.ObjectReference) bool { return ref.Kind == configMapKind.Kind }) {
-		return at[string](p.target, restartMark...) == ""
+		// Another action's mark is an earlier one's until this change is complete, and then a later one's.
+		return p.Unfinished || at[string](p.target, restartMark...) == ""
 	}
 	return slices.ContainsFunc(a.Settings, func(s v1alpha1.Setting) bool {
 		source := l.EditAt(strings.TrimPrefix(s.Field, "--")).ConfigMap

@@ -113,6 +113,13 @@ func (p *planner) requireConfigMaps(ctx context.Context, set *object) error {
 		if source := volume.ConfigMap; source != nil {
 			need(source.Name, source.Optional)
 		}
+		if volume.Projected != nil {
+			for _, part := range volume.Projected.Sources {
+				if source := part.ConfigMap; source != nil {
+					need(source.Name, source.Optional)
+				}
+			}
+		}
 	}
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		for _, from := range c.EnvFrom {

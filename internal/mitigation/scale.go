@@ -83,7 +83,9 @@ func (a scale) backward(ctx context.Context, p *planner, why Why) error {
 		return nil
 	}
 	f, err := p.readFloor(ctx)
-	if err != nil || f.value != int64(a.Replicas) {
+	// An autoscaler that came or went since has left the count in a field that someone else set.
+	moved := err == nil && len(p.Request.Record.Objects) > 0 && !p.wrote(referenceTo(f.object))
+	if err != nil || moved || f.value != int64(a.Replicas) {
 		p.Message = "the replica count no longer has this action's value"
 		return err
 	}

@@ -57,6 +57,15 @@ func TestRollbackSwitchesToInPlaceAndBack(t *testing.T) {
 	}
 }
 
+func TestARollbackNeedsItsProjectedConfigMap(t *testing.T) {
+	s := newScene(t, "rollback: {replicaSet: chat-good, templateHash: good, fromTemplateHash: bad}",
+		strings.Replace(chat, "      containers:", "      volumes: [{name: v, projected: {sources: [{configMap: {name: pruned}}]}}]\n      containers:", 1))
+	s.replicaSet("good", 1)
+	s.apply(chat)
+	s.replicaSet("bad", 2)
+	s.wantRefusal("WouldNotStart")
+}
+
 func TestAChangeAfterThePlanIsNeverOverwritten(t *testing.T) {
 	s := newBadRollout(t)
 	plan, err := Forward(t.Context(), api, s.Request)
@@ -115,6 +124,27 @@ func TestReconfigureInAConfigMapSurvivesACrashBetweenItsWrites(t *testing.T) {
 	s.want(state(), "8 ")
 }
 
+func TestAnEarlierActionsRestartDoesNotCountForThisOne(t *testing.T) {
+	s := newScene(t, moreSequences, `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}`,
+		strings.Replace(chat, `"8"]`, `"$(SEQS)"], envFrom: [{configMapRef: {name: tuning}}]`, 1))
+	restartFor := func(id string) {
+		s.patch(s.deployment(), "spec: {template: {metadata: {annotations: {whyslow.dev/restarted-for: "+id+"}}}}")
+	}
+	restartFor("whyslow-earlier")
+	s.Unfinished = true
+	plan, err := Forward(t.Context(), api, s.Request)
+	s.must(err)
+	s.Record = plan.Record
+	s.must(plan.Writes[0].Apply(t.Context(), api))
+	s.forward()
+	s.want(at[string](s.deployment(), restartMark...), "whyslow-m")
+
+	s.Unfinished = false
+	restartFor("whyslow-later")
+	s.forward()
+	s.want(at[string](s.deployment(), restartMark...), "whyslow-later")
+}
+
 func TestARejectionQuotesNoValue(t *testing.T) {
 	s := newScene(t, moreSequences, chat)
 	plan, err := Forward(t.Context(), api, s.Request)
@@ -149,6 +179,14 @@ func TestScaleGoesThroughWhatOwnsTheCount(t *testing.T) {
 	s.request("scale: {replicas: 4, from: 0}")
 	s.forward()
 	s.want([]any{at[any](s.get(scaledObjectKind, "chat"), "spec", "minReplicaCount"), bounds(), replicas()}, "[4,[1,3],2]")
+}
+
+func TestUndoingAScaleLeavesALaterAutoscalerAlone(t *testing.T) {
+	s := newScene(t, "scale: {replicas: 3, from: 2}", chat)
+	s.forward()
+	s.apply(strings.Replace(hpa, "minReplicas: 1", "minReplicas: 3", 1))
+	s.backward(Expired)
+	s.want(at[any](s.get(hpaKind, "chat"), "spec", "minReplicas"), "3")
 }
 
 func TestTheLastWorkingReplicaIsLeftAlone(t *testing.T) {
