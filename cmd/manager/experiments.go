@@ -18,12 +18,11 @@ import (
 const experimentWebhooks = "whyslow-experiments"
 
 type experimentSettings struct {
-	enabled       bool
-	image, ownPod string
+	enabled bool
+	image   string
 }
 
-func (s *experimentSettings) addFlags(f *flag.FlagSet, getenv func(string) string) {
-	s.ownPod = getenv("HOSTNAME")
+func (s *experimentSettings) addFlags(f *flag.FlagSet) {
 	f.BoolVar(&s.enabled, "enable-experiments", false, "run LatencyExperiments on copies of their targets")
 	f.StringVar(&s.image, "experiment-image", "", "`image` of whyslow that sends an experiment's load; unset, the operator's own")
 }
@@ -56,7 +55,7 @@ func (o *operator) experimentImage(ctx context.Context) (string, error) {
 		return o.experiments.image, nil
 	}
 	var own corev1.PodList
-	if err := o.direct.List(ctx, &own, client.InNamespace(o.ownNamespace), client.MatchingFields{"metadata.name": o.experiments.ownPod}); err != nil {
+	if err := o.direct.List(ctx, &own, client.InNamespace(o.ownNamespace), client.MatchingFields{"metadata.name": o.ownPod}); err != nil {
 		return "", fmt.Errorf("reading the operator's own pod for its image (or set --experiment-image): %w", err)
 	}
 	for _, pod := range own.Items {

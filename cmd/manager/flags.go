@@ -78,7 +78,7 @@ func parseFlags(args []string, getenv func(string) string, usage io.Writer) (*se
 	s.addWebhookFlags(f)
 	s.alerts.addFlags(f)
 	s.mitigations.addFlags(f)
-	s.experiments.addFlags(f, getenv)
+	s.experiments.addFlags(f)
 	if err := f.Parse(args); err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func bindingOf(role *unstructured.Unstructured, objects []*unstructured.Unstruct
 	return nil
 }
 
-// split divides a ClusterRole's rules by the scope of their resources. A side with no rules is nil.
+// split divides a ClusterRole's rules by the scope of their resources. global is nil where it would have none.
 func split(object *unstructured.Unstructured) (local, global *unstructured.Unstructured, err error) {
 	var role rbacv1.ClusterRole
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role); err != nil {

@@ -20,8 +20,6 @@ import (
 const (
 	// ProposalName is that of the proposal which an accepted change becomes.
 	ProposalName = "tested-change"
-	// maxProposals is the limit of an investigation's status.
-	maxProposals = 12
 	// clearHeadroom is beyond the error of a capacity search.
 	clearHeadroom = 0.1
 )
@@ -58,7 +56,7 @@ func record(inv *v1alpha1.LatencyInvestigation, exp *v1alpha1.LatencyExperiment)
 	finding.Tested = &v1alpha1.FindingTest{Experiment: exp.Name, Outcome: outcome, Message: doubt + exp.Status.Summary}
 	if exp.Status.Verdict == v1alpha1.ExperimentAccepted {
 		others := slices.DeleteFunc(inv.Status.Proposals, func(p v1alpha1.Proposal) bool { return p.Name == ProposalName })
-		inv.Status.Proposals = append([]v1alpha1.Proposal{proposalOf(inv, finding, exp)}, others[:min(len(others), maxProposals-1)]...)
+		inv.Status.Proposals = append([]v1alpha1.Proposal{proposalOf(inv, finding, exp)}, others[:min(len(others), v1alpha1.MaxProposals-1)]...)
 	}
 	return true
 }

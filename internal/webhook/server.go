@@ -55,7 +55,7 @@ func NewServer(c client.Client, options Options) (*Server, error) {
 		}
 	}
 	s.Server = webhook.NewServer(webhook.Options{Host: host, Port: s.port, TLSOpts: []func(*tls.Config){func(config *tls.Config) {
-		// Only peers present a certificate, and PeersOnly checks it.
+		// Only peers present a certificate, and ServePeers checks it.
 		config.GetCertificate, config.ClientAuth = s.certificates.GetCertificate, tls.RequestClientCert
 	}}})
 	return s, nil

@@ -14,14 +14,15 @@ import (
 	"whyslow.dev/whyslow/internal/replay"
 )
 
+// warmUp is how long the service has had the traffic of time 0 before Start.
+const warmUp = 2 * time.Minute
+
 // Scenario is a service and what happens to it. Its times are offsets from Start. Equal scenarios give equal evidence.
 type Scenario struct {
 	Seed uint64
 	// Start is the time of the first scrape; unset, it is 2026-10-01T10:00:00Z.
 	Start    time.Time
 	Duration time.Duration
-	// WarmUp is how long the service has had the traffic of time 0 before Start; unset, 2 minutes.
-	WarmUp time.Duration
 	// ScrapeInterval is 15 s unless set.
 	ScrapeInterval time.Duration
 	// Replicas is 1 unless set, and Config is engine.Default().
@@ -89,9 +90,9 @@ type client struct {
 // Run plays the scenario. It panics on a Config that vLLM would refuse, which is a mistake in the test.
 func (s Scenario) Run() *evidence.Evidence {
 	s.Start = cmp.Or(s.Start, time.Date(2026, 10, 1, 10, 0, 0, 0, time.UTC))
-	s.WarmUp, s.StartUp = cmp.Or(s.WarmUp, 2*time.Minute), cmp.Or(s.StartUp, time.Minute)
+	s.StartUp = cmp.Or(s.StartUp, time.Minute)
 	s.ScrapeInterval = cmp.Or(s.ScrapeInterval, 15*time.Second)
-	f := &Fleet{scenario: s, random: rand.New(rand.NewPCG(s.Seed, 0)), now: -s.WarmUp, desired: cmp.Or(s.Replicas, 1)}
+	f := &Fleet{scenario: s, random: rand.New(rand.NewPCG(s.Seed, 0)), now: -warmUp, desired: cmp.Or(s.Replicas, 1)}
 	f.addRevision(cmp.Or(s.Config, engine.Default()), nil)
 	for range f.desired {
 		f.startEngine(f.addPod())
@@ -99,7 +100,7 @@ func (s Scenario) Run() *evidence.Evidence {
 	for _, event := range s.Events {
 		f.after(event.At-f.now, func() { event.Do(f) })
 	}
-	f.after(s.WarmUp, f.scrape)
+	f.after(warmUp, f.scrape)
 
 	for second := f.now; second < s.Duration; second += time.Second {
 		f.traffic = s.Traffic(max(0, second))
@@ -150,7 +151,7 @@ func (f *Fleet) runUntil(until time.Duration) {
 
 // caughtUp brings an engine to the present. Engines are advanced only when touched.
 func (f *Fleet) caughtUp(e *engine.Engine) *engine.Engine {
-	e.Advance(f.now + f.scenario.WarmUp)
+	e.Advance(f.now + warmUp)
 	return e
 }
 
