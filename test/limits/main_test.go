@@ -69,7 +69,7 @@ func capped(t *testing.T, limit int, in input, env []string, command ...string) 
 	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, limit/kib)
 	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script, "sh"}, command...)...)
 	// Each thread's stack counts against the cap, so their number must not depend on the machine.
-	cmd.Env = append(env, "GOMAXPROCS=2", "KUBECONFIG="+os.DevNull, "TMPDIR="+t.TempDir())
+	cmd.Env = append([]string{"GOMAXPROCS=2", "KUBECONFIG=" + os.DevNull, "TMPDIR=" + t.TempDir()}, env...)
 	if in != nil {
 		cmd.Stdin = in.reader(t)
 	}

@@ -31,13 +31,13 @@ func objects(pods int, fields string) string {
 		return fmt.Sprintf(`"metadata": {"namespace": "serving", "name": %q, "uid": %[1]q, %s,
 			"ownerReferences": [{"apiVersion": "apps/v1", "kind": %q, "name": %q, "uid": %[4]q, "controller": true}]}, `, name, labels, ownerKind, owner)
 	}
-	all := `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "serving", "name": "chat", "uid": "chat"}, ` + set +
-		`{"apiVersion": "apps/v1", "kind": "ReplicaSet", ` + meta("chat-6749879547", "Deployment", "chat") + set
+	all := []string{`{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "serving", "name": "chat", "uid": "chat"}, ` + set +
+		`{"apiVersion": "apps/v1", "kind": "ReplicaSet", ` + meta("chat-6749879547", "Deployment", "chat") + set}
 	for i := range pods {
-		all += `{"apiVersion": "v1", "kind": "Pod", ` + meta(podName(i), "ReplicaSet", "chat-6749879547") + `"spec": ` + spec +
-			`, "status": {"phase": "Running", "podIP": "127.0.0.1", "conditions": [{"type": "Ready", "status": "True"}]}}`
+		all = append(all, `{"apiVersion": "v1", "kind": "Pod", `+meta(podName(i), "ReplicaSet", "chat-6749879547")+`"spec": `+spec+
+			`, "status": {"phase": "Running", "podIP": "127.0.0.1", "conditions": [{"type": "Ready", "status": "True"}]}}`)
 	}
-	return all
+	return strings.Join(all, "")
 }
 
 // podName keeps to the letters that Kubernetes uses.
@@ -89,10 +89,11 @@ func readerOf(t *testing.T, text string) client.Reader {
 
 func TestWorkloadsOfASelector(t *testing.T) {
 	t.Parallel()
-	var all string
+	var workloads strings.Builder
 	for i := range 10 * 32 {
-		all += strings.ReplaceAll(strings.ReplaceAll(objects(1, plainArgs), `"chat`, fmt.Sprintf(`"chat%d`, i)), `"app"`, `"team": "a", "app"`)
+		workloads.WriteString(strings.ReplaceAll(strings.ReplaceAll(objects(1, plainArgs), `"chat`, fmt.Sprintf(`"chat%d`, i)), `"app"`, `"team": "a", "app"`))
 	}
+	all := workloads.String()
 	question := writeFile(t, `{apiVersion: whyslow.dev/v1alpha1, kind: LatencyInvestigation, metadata: {namespace: serving}, spec: {selector: {matchLabels: {team: a}}}}`)
 	try(t, map[string]trial{"320": {args: analyze + " -f " + question, input: recordingWith("objects.yaml", all, len(all)), want: "320 workloads, and the limit is 32"}})
 }

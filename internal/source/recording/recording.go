@@ -110,11 +110,13 @@ func readUpTo(r io.Reader, limit int) (text []byte, fits bool, err error) {
 		piece := make([]byte, min(max(size, smallest), largest, limit+1-size))
 		n := 0
 		// io.ReadFull would not tell the end of a file from that of an archive that is cut short.
-		for more := 0; n < len(piece) && err == nil; n += more {
+		for n < len(piece) && err == nil {
+			var more int
 			more, err = r.Read(piece[n:])
+			n += more
 		}
 		pieces, size = append(pieces, piece[:n]), size+n
-		if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is damage
+		if err != nil && err != io.EOF { // An error that wraps io.EOF is damage.
 			return nil, false, err
 		} else if err != nil && size <= limit {
 			return bytes.Join(pieces, nil), true, nil
