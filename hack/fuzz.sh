@@ -2,12 +2,18 @@
 # Runs each fuzz target whose name matches $1 for the time $2. Go fuzzes one target at a time.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
+program=$(mktemp)
+trap 'rm -f "$program"' EXIT
 
 status=0
 while IFS=: read -r file declaration; do
-	target=${declaration#func }
+	target=${declaration#func } package=${file%/*}
 	[[ $target =~ $1 ]] || continue
-	echo "== $target in ${file%/*}"
-	go test -run '^$' -fuzz "^$target\$" -fuzztime "$2" -fuzzminimizetime 5s "./${file%/*}" | tail -n 30 | awk '/^fuzz: elapsed/ {last = $0; next} {rest = rest $0 "\n"} END {printf "%s\n%s", last, rest}' || status=1
+	echo "== $target in $package"
+	# `go test -fuzz` would instrument Kubernetes too, which takes long to build and guides the search nowhere useful.
+	go test -c -o "$program" -gcflags='whyslow.dev/whyslow/...=-d=libfuzzer' "./$package" &&
+		(cd "$package" && "$program" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "$2" -test.fuzzminimizetime 5s \
+			-test.fuzzcachedir "$(go env GOCACHE)/fuzz/whyslow.dev/whyslow/$package" </dev/null) |
+		awk '/^fuzz: elapsed/ {progress = $0; next} {print} END {print progress}' || status=1
 done < <(git grep -oE '^func Fuzz[A-Za-z0-9]*' -- '*_test.go')
 exit $status
