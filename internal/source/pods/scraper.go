@@ -3,12 +3,10 @@ package pods
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -59,18 +57,17 @@ type Options struct {
 
 // Scraper reads pods' metrics. It is safe for concurrent use.
 type Scraper struct {
-	options   Options
-	transport *http.Transport
-	scratch   sync.Pool
+	options Options
+	scratch sync.Pool
 }
 
 type scratch struct {
 	scanner *exposition.Scanner
 	layout  bytes.Buffer
 	values  []float64
+	// last is the layout of the last scrape, which the next mostly has too.
+	last Layout
 }
-
-type endpointKey struct{}
 
 // NewScraper returns a scraper.
 func NewScraper(options Options) *Scraper {
@@ -80,27 +77,11 @@ func NewScraper(options Options) *Scraper {
 	if options.Dial == nil {
 		options.Dial = func(ctx context.Context, e Endpoint) (net.Conn, error) {
 			address, _ := e.address()
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
+			return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
 		}
 	}
 	s := &Scraper{options: options}
 	s.scratch.New = func() any { return &scratch{scanner: exposition.NewScanner(nil, assemble.Wanted)} }
-	// A bare Transport uses no proxy and follows no redirect.
-	s.transport = &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			e, _ := ctx.Value(endpointKey{}).(Endpoint)
-			ctx, cancel := context.WithTimeout(ctx, options.Timeout)
-			defer cancel()
-			return options.Dial(ctx, e)
-		},
-		// A pod's certificate does not name its IP. As with the kubelet's probes, nothing secret is sent.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // see above
-		// vLLM closes an idle connection after 5 s, sooner than the next scrape. Compressing would cost its busy event loop.
-		DisableKeepAlives:      true,
-		DisableCompression:     true,
-		TLSHandshakeTimeout:    options.Timeout,
-		MaxResponseHeaderBytes: 64 << 10,
-	}
 	return s
 }
 
@@ -164,7 +145,10 @@ func (s *Scraper) read(ctx context.Context, e Endpoint, body io.Reader, reading 
 		// An engine that was told to keep no statistics still publishes those of its web server.
 		return noEngine(e, scanner.Typed() && s.Version(ctx, e) != "")
 	}
-	reading.Layout, reading.Values = NewLayout(work.layout.String()), slices.Clone(work.values)
+	if work.last.String() != string(work.layout.Bytes()) {
+		work.last = NewLayout(work.layout.String())
+	}
+	reading.Layout, reading.Values = work.last, slices.Clone(work.values)
 	return nil
 }
 
