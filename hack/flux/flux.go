@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"whyslow.dev/whyslow/hack/tools"
 )
@@ -35,7 +36,10 @@ var Build = sync.OnceValues(func() (string, error) {
 })
 
 // Loop applies a folder five times a second.
-type Loop struct{ passes chan string }
+type Loop struct {
+	dir    string
+	passes chan string
+}
 
 // Start runs the loop until ctx ends.
 func Start(ctx context.Context, kubeconfig, dir string) (*Loop, error) {
@@ -52,7 +56,7 @@ func Start(ctx context.Context, kubeconfig, dir string) (*Loop, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	l := &Loop{passes: make(chan string, 1<<14)}
+	l := &Loop{dir: dir, passes: make(chan string, 1<<14)}
 	go func() {
 		defer close(l.passes)
 		for lines := bufio.NewScanner(out); lines.Scan(); {
@@ -61,6 +65,20 @@ func Start(ctx context.Context, kubeconfig, dir string) (*Loop, error) {
 		_ = cmd.Wait() // It only ever ends by being killed.
 	}()
 	return l, nil
+}
+
+// BetweenPasses calls do while no pass runs. A pass that began before a pause would not heed it, in Flux itself too.
+func (l *Loop) BetweenPasses(do func()) error {
+	folder, err := os.Open(l.dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	do()
+	return nil
 }
 
 // Settle waits until nothing is left to apply, and returns what each pass has changed since the last call.

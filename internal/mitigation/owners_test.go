@@ -39,12 +39,12 @@ func TestFluxIsWaitedForOrPausedAndNeverFought(t *testing.T) {
 	s.GitOps = v1alpha1.GitOpsDirect
 	plan, err = Forward(t.Context(), api, s.Request)
 	s.must(err)
-	s.must(plan.Writes[0].Apply(t.Context(), api))
+	s.must(loop.BetweenPasses(func() { s.must(plan.Writes[0].Apply(t.Context(), api)) }))
 	wantCorrections(1)
 	s.want(s.args(), argsWith("8"))
 
 	s.GitOps = v1alpha1.GitOpsPause
-	s.forward()
+	s.must(loop.BetweenPasses(func() { s.forward() }))
 	s.finishRollout()
 	wantCorrections(0)
 	s.want(s.args(), argsWith("64"))
@@ -52,14 +52,14 @@ func TestFluxIsWaitedForOrPausedAndNeverFought(t *testing.T) {
 		t.Error("the sync was resumed before Git held the change")
 	}
 
-	commit(withSequences("64"))
+	s.must(loop.BetweenPasses(func() { commit(withSequences("64")) }))
 	s.Mitigation.SetAnnotations(map[string]string{v1alpha1.InGitAnnotation: "true"})
 	s.want(s.forward().Paused, "")
 	wantCorrections(0)
 	if !s.backward(Harmful).Awaited {
 		t.Error("with the change in Git, its undo was not left to Git")
 	}
-	commit(withSequences("32"))
+	s.must(loop.BetweenPasses(func() { commit(withSequences("32")) }))
 	wantCorrections(1)
 	s.want(s.args(), argsWith("32"))
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -48,6 +49,15 @@ func main() {
 }
 
 func reconcile(manager *ssa.ResourceManager, dir string) (string, error) {
+	// A test takes this lock to act between two passes.
+	folder, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
 	files, _ := filepath.Glob(filepath.Join(dir, "*.yaml")) // The pattern is valid.
 	var data []byte
 	for _, file := range files {
