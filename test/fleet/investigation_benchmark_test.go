@@ -50,7 +50,6 @@ func BenchmarkInvestigations(b *testing.B) {
 			b.ReportMetric((manager.metric("rest_client_requests_total")-requests)/float64(len(took)), "requests/each")
 			b.ReportMetric(percentile(took, 0.5), "p50-ms")
 			b.ReportMetric(percentile(took, 0.99), "p99-ms")
-			b.ReportMetric(manager.residentMiB(), "MiB")
 		})
 	}
 }

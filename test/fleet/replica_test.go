@@ -99,8 +99,15 @@ func statOf(tb testing.TB, pid int) procfs.ProcStat {
 // cpuSeconds depends less on how busy the machine is than latencies do.
 func (r *replica) cpuSeconds() float64 { return statOf(r.tb, r.PID()).CPUTime() }
 
-func (r *replica) residentMiB() float64 {
-	return float64(statOf(r.tb, r.PID()).ResidentMemory()) / (1 << 20)
+// residentMiB returns all resident memory, and that without the pages of files. Those are mostly the program's own code,
+// which the kernel maps in large steps and can drop at any time.
+func (r *replica) residentMiB() (all, own float64) {
+	r.tb.Helper()
+	p, err := procfs.NewProc(r.PID())
+	must(r.tb, err)
+	status, err := p.NewStatus()
+	must(r.tb, err)
+	return float64(status.VmRSS) / (1 << 20), float64(status.RssAnon) / (1 << 20)
 }
 
 // A cpuMeter adds up the CPU time of the manager, the control plane and the benchmark itself, which plays the pods.

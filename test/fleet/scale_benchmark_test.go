@@ -39,10 +39,10 @@ func BenchmarkScale(b *testing.B) {
 	var fleet []*corev1.Pod
 	for _, size := range []int{0, 100, comparedAt, 3000} {
 		b.Run(fmt.Sprint(size, "-pods"), func(b *testing.B) {
-			s := s.within(b)
 			for len(fleet) < size {
 				fleet = append(fleet, s.runDeployment(fmt.Sprint("chat-", len(fleet)/perDeployment), perDeployment)...)
 			}
+			s := s.within(b) // The pods outlast this part, and the rest does not.
 			var manager *replica
 			if size == 0 {
 				manager = startManager(b)
@@ -84,7 +84,8 @@ func measureSteadyState(b *testing.B, measured map[string]*replica, pods int) {
 		for range measuredFor / time.Second {
 			time.Sleep(time.Second)
 			for name, r := range measured {
-				peaks[name] = max(peaks[name], r.residentMiB())
+				all, own := r.residentMiB()
+				peaks[name], peaks[name+"own-"] = max(peaks[name], all), max(peaks[name+"own-"], own)
 			}
 		}
 	}
@@ -107,7 +108,7 @@ func (s *site) startPrometheus(fleet []*corev1.Pod) *replica {
 	var targets []map[string]any
 	for _, pod := range fleet {
 		targets = append(targets, map[string]any{
-			"targets": []string{fmt.Sprintf("%s:%d", servingIP, s.enginePort)}, "labels": map[string]string{"namespace": pod.Namespace, "pod": pod.Name},
+			"targets": []string{fmt.Sprintf("%s:%d", pod.Status.PodIP, s.enginePort)}, "labels": map[string]string{"namespace": pod.Namespace, "pod": pod.Name},
 		})
 	}
 	config, err := json.Marshal(map[string]any{"scrape_configs": []any{map[string]any{

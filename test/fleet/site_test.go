@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -29,7 +31,11 @@ import (
 	"whyslow.dev/whyslow/internal/snapshot"
 )
 
-const hash = "5d8f7c9b4"
+const (
+	hash = "5d8f7c9b4"
+	// addressAnnotation tells run the address of a pod that is not at servingIP.
+	addressAnnotation = "address"
+)
 
 // A site is one test's namespace, with a node of the same name and the Deployment chat.
 type site struct {
@@ -40,6 +46,7 @@ type site struct {
 	logs *sync.Map
 	// enginePort is where every pod's /metrics is served.
 	enginePort int32
+	engine     http.Handler
 }
 
 // newSite has all pods' /metrics answered by engine, or by an idle simulated one.
@@ -60,7 +67,7 @@ func newSite(tb testing.TB, engine http.Handler) *site {
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: servingIP}}
 	node.Status.DaemonEndpoints.KubeletEndpoint.Port = s.portOf(kubelet)
 
-	s.enginePort = s.portOf(httptest.NewServer(engine))
+	s.engine, s.enginePort = engine, s.portOf(httptest.NewServer(engine))
 	labels := map[string]string{"app": "chat", appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	s.template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{NodeName: s.name, Containers: []corev1.Container{{
 		Name: "vllm", Image: "vllm/vllm-openai:v0.29.0", Args: []string{"m", fmt.Sprint("--port=", s.enginePort)},
@@ -111,16 +118,31 @@ func (s *site) deploy(name string) {
 	must(s, admin.Create(s.Context(), set))
 }
 
-// runDeployment makes a Deployment that selects its own pods only, and runs them.
+// runDeployment makes a Deployment that selects its own pods only, and runs them, each at an address of its own.
 func (s *site) runDeployment(name string, replicas int) (pods []*corev1.Pod) {
 	own := s.within(s.TB)
 	own.template = *s.template.DeepCopy()
 	own.template.Labels["deployment"] = name
 	own.deploy(name)
 	for n := range replicas {
-		pods = append(pods, own.pod(name, n))
+		pod := own.pod(name, n)
+		pod.Annotations = map[string]string{addressAnnotation: s.serveApart()}
+		pods = append(pods, pod)
 	}
 	return s.run(pods...)
+}
+
+var lastAddress = netip.MustParseAddr("127.8.0.0")
+
+// serveApart serves the engine at one more address, which it returns. As vLLM does, it closes a connection that has been idle for 5 s.
+func (s *site) serveApart() string {
+	lastAddress = lastAddress.Next()
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(lastAddress, uint16(s.enginePort))))
+	must(s, err)
+	web := &http.Server{Handler: s.engine, IdleTimeout: 5 * time.Second}
+	go func() { _ = web.Serve(listener) }()
+	s.Cleanup(func() { _ = web.Close() })
+	return lastAddress.String()
 }
 
 // create sends an object as a user would write it. It is deleted when the test ends.
@@ -202,7 +224,7 @@ func (s *site) run(pods ...*corev1.Pod) []*corev1.Pod {
 		if err := admin.Create(s.Context(), pod); err != nil {
 			return err
 		}
-		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, servingIP
+		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, cmp.Or(pod.Annotations[addressAnnotation], servingIP)
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		for _, c := range pod.Spec.Containers {
 			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
