@@ -121,7 +121,7 @@ func TestWhatIsNeverUndone(t *testing.T) {
 	}
 }
 
-func TestAPolicyApprovesNoWindowOfSomeoneElsesChoice(t *testing.T) {
+func TestAPolicyApprovesNoWindowOrTimeOfSomeoneElsesChoice(t *testing.T) {
 	policy, inv, pods := &v1alpha1.LatencyPolicy{}, &v1alpha1.LatencyInvestigation{}, []labels.Set{{"app": "chat"}}
 	policy.Spec.Selector.MatchLabels = pods[0]
 	if err := Covers(policy, inv, pods); err != nil {
@@ -130,6 +130,10 @@ func TestAPolicyApprovesNoWindowOfSomeoneElsesChoice(t *testing.T) {
 	inv.Spec.Window = &v1alpha1.TimeRange{Start: new(ago(time.Hour))}
 	if Covers(policy, inv, pods) == nil {
 		t.Error("a question with a window of its own is covered")
+	}
+	inv.Spec.Window, inv.Annotations = nil, map[string]string{v1alpha1.RerunAnnotation: "1"}
+	if Covers(policy, inv, pods) == nil {
+		t.Error("a rerun is covered")
 	}
 }
 
