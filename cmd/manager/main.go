@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,8 +43,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "manager:", err)
 		os.Exit(2)
 	}
+	ctx := ctrl.SetupSignalHandler()
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(recorder.GCPercent)
+		go recorder.PaceGarbageCollection(ctx)
 	}
 	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.logLevel}))
 	ctrl.SetLogger(log)
@@ -56,7 +56,7 @@ func main() {
 		log.Error(err, "Cannot find the cluster; outside one, set KUBECONFIG")
 		os.Exit(1)
 	}
-	if err := run(logr.NewContext(ctrl.SetupSignalHandler(), log), config, s); err != nil {
+	if err := run(logr.NewContext(ctx, log), config, s); err != nil {
 		log.Error(err, "The manager stopped")
 		os.Exit(1)
 	}

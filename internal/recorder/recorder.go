@@ -24,10 +24,6 @@ const (
 	DefaultMaxBytes        = 192 << 20
 )
 
-// GCPercent is the GOGC for a process that holds a recorder. Go's default lets garbage grow as large as the history.
-// Collecting sooner costs little, because the history holds few pointers.
-const GCPercent = 50
-
 const (
 	coarseInterval = 5 * time.Minute
 	sweepInterval  = 30 * time.Second

@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -118,7 +117,7 @@ func try(t *testing.T, trials map[string]trial) {
 func inOperator(t *testing.T) bool {
 	t.Helper()
 	if os.Getenv(childEnv) != "" {
-		debug.SetGCPercent(recorder.GCPercent)
+		go recorder.PaceGarbageCollection(t.Context())
 		return true
 	}
 	t.Parallel()
