@@ -18,6 +18,8 @@ func TestLabExperiment(t *testing.T) {
 	l.Kubectl("scale", "deployment/"+chat, "--replicas=0")
 	l.startExperiment("more-sequences", "hypothesis: requests wait for a free sequence, prediction: {metric: TTFT, statistic: mean, marginPercent: 30}",
 		`change: {flag: {name: --max-num-seqs, value: "12"}}, repetitions: 3, sides: Parallel, startTimeout: 5m`,
+		// A larger batch slows each token. Without an objective that allows for it, that is rightly a trade-off.
+		"objectives: [{metric: ITL, percentile: p99, max: 150ms}, {metric: TPOT, percentile: p99, max: 150ms}]",
 		`load: {duration: 8s, warmUp: 2s, classes: [{name: chat, rate: "4", promptTokens: {mean: 20}, outputTokens: {mean: 12}}]}`)
 	if status := l.awaitExperiment("more-sequences").Status; status.Verdict != v1alpha1.ExperimentAccepted {
 		t.Fatalf("got %s (%s), want Accepted", status.Verdict, status.Reason)

@@ -188,6 +188,7 @@ func (l *lab) diagnose(label string, spec ...string) v1alpha1.LatencyInvestigati
 func (l *lab) record(inv *v1alpha1.LatencyInvestigation, folder string) {
 	l.T.Helper()
 	l.Must(os.RemoveAll(folder))
+	l.Must(os.MkdirAll(*recordTo, 0o755))
 	l.whyslow("collect", "investigation/"+inv.Name, "--namespace", l.Name, "--output", folder)
 	// Spans are most of a recording's size, and one recording with them is enough.
 	if inv.Status.Verdict != v1alpha1.VerdictHealthy {
