@@ -194,6 +194,8 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+c.path(signerFile), "--root-ca-file="+c.path(certFile),
 		"--flex-volume-plugin-dir="+c.path("flex"), "--horizontal-pod-autoscaler-sync-period=2s",
+		// These nodes never fail, and would not recover from being taken for lost while the API server restarts.
+		"--node-monitor-grace-period=10m",
 		// These would only fail, over and over, on the pods' loopback addresses.
 		"--controllers=*,-endpoints-controller,-endpointslice-controller,-endpointslice-mirroring-controller",
 	)...)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // GPUResource is the resource under which nodes offer their GPUs to the scheduler.
@@ -29,7 +30,7 @@ func (a *Agent) register(ctx context.Context, n Node) error {
 		return err
 	}
 	leases := a.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
-	lease, err := leases.Create(ctx, &coordinationv1.Lease{
+	_, err := leases.Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &n.Name, RenewTime: new(metav1.NowMicro())},
 	}, metav1.CreateOptions{})
@@ -38,11 +39,9 @@ func (a *Agent) register(ctx context.Context, n Node) error {
 	}
 	a.running.Go(func() {
 		for pause(ctx.Done(), leaseRenewal) {
-			lease.Spec.RenewTime = new(metav1.NowMicro())
-			// A node may miss three renewals in a row.
-			if renewed, err := leases.Update(ctx, lease, metav1.UpdateOptions{}); err == nil {
-				lease = renewed
-			}
+			// A node may miss a few renewals in a row. A patch, unlike an update, does not mind that the last one's answer was lost.
+			renewal := `{"spec": {"renewTime": "` + time.Now().UTC().Format(metav1.RFC3339Micro) + `"}}`
+			_, _ = leases.Patch(ctx, n.Name, types.MergePatchType, []byte(renewal), metav1.PatchOptions{})
 		}
 	})
 	return nil
