@@ -70,6 +70,7 @@ func TestExitStatusAndMessages(t *testing.T) {
 		"http://user:pw@127.0.0.1:1":  {exitBadInput, "no credentials"},
 		"http://127.0.0.1:1/chat/v1":  {exitBadInput, "has a path"},
 		"":                            {exitOK, "Examples:"},
+		"version":                     {exitOK, "whyslow version"},
 	} {
 		if got, status := whyslow(t, line); status != want.status || !strings.Contains(got, want.says) || strings.Contains(got, "\x1b") {
 			t.Errorf("whyslow %s: exit status %d and %q, want %d and %q", line, status, got, want.status, want.says)

@@ -40,6 +40,18 @@ var commands = []func(Streams) *cobra.Command{
 	newSnapshot,
 	newDoctor,
 	newDetach,
+	newVersion,
+}
+
+// newVersion keeps the word, which kubectl has taught its users, from being taken for a Deployment's name.
+func newVersion(streams Streams) *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print this program's version", Example: "  whyslow version", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(streams.Out, cmd.Root().DisplayName(), "version", cmd.Root().Version)
+			return err
+		},
+	}
 }
 
 // Run runs the command line, whose first word is the program's name, and returns the exit status.
