@@ -103,7 +103,17 @@ func (p *planner) requireConfigMaps(ctx context.Context, set *object) error {
 	if err != nil {
 		return err
 	}
-	var names []string
+	for _, name := range neededConfigMaps(spec) {
+		if found, err := p.get(ctx, configMapKind, name); err != nil {
+			return err
+		} else if found == nil {
+			return refuse("WouldNotStart", "the template of %s needs the ConfigMap %s, which is gone; restore it first", set.GetName(), name)
+		}
+	}
+	return nil
+}
+
+func neededConfigMaps(spec *corev1.PodSpec) (names []string) {
 	need := func(name string, optional *bool) {
 		if (optional == nil || !*optional) && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -133,12 +143,5 @@ func (p *planner) requireConfigMaps(ctx context.Context, set *object) error {
 			}
 		}
 	}
-	for _, name := range names {
-		if found, err := p.get(ctx, configMapKind, name); err != nil {
-			return err
-		} else if found == nil {
-			return refuse("WouldNotStart", "the template of %s needs the ConfigMap %s, which is gone; restore it first", set.GetName(), name)
-		}
-	}
-	return nil
+	return names
 }

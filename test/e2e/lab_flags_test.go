@@ -27,7 +27,7 @@ func TestLabFlags(t *testing.T) {
 	l.serve(goodFlags...)
 	for _, c := range []struct{ cause, flag, blames, proposal string }{
 		{"AdmissionLimit", "--max-num-seqs=3", "--max-num-seqs: 12 to 3", "rollback"},
-		{"KVCachePressure", "--num-gpu-blocks-override=16", "--num-gpu-blocks-override: 2000 to 16", "reconfigure"},
+		{"KVCachePressure", "--num-gpu-blocks-override=10", "--num-gpu-blocks-override: 2000 to 10", "reconfigure"},
 	} {
 		l.step(c.cause, func(l *lab) {
 			baseline, good := l.phase(flagsLoad, labPhase), l.arguments()

@@ -39,6 +39,8 @@ type chore struct {
 	do   func(*site)
 }
 
+const soakReplicas = 2
+
 var brokenPods = []string{"garbage", "slow", "truncated"}
 
 func newWorkday(t *testing.T) *workday {
@@ -57,9 +59,9 @@ func newWorkday(t *testing.T) *workday {
 		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, selector: {matchLabels: {app: chat}}, retention: {maxPerWorkload: 1000}}}`, w.guarded.Name))
 	w.guarded.Kubectl("wait", "clusterlatencypolicy/"+w.guarded.Name, "--for=condition=Ready", "--timeout=2m")
 	w.guarded.Kubectl("label", "namespace", w.guarded.Name, v1alpha1.FailClosedLabel+"=true")
-	w.guarded.deployPinned(2)
+	w.guarded.deployPinned(soakReplicas)
 
-	w.mended.deploy(scenario.Service{Replicas: 2, Flags: []string{"--max-num-seqs=128"}})
+	w.mended.deploy(scenario.Service{Replicas: soakReplicas, Flags: []string{"--max-num-seqs=128"}})
 	w.mended.clients.Send(scenario.Load{Rate: 4, Prompt: 100, Output: 20})
 	return w
 }
@@ -115,10 +117,10 @@ func (w *workday) replacePods(s *site) {
 		{"set", "env", "deployment/" + chat, "ROUND=" + w.newName()},
 		{"drain", drainedNode, "--pod-selector=site=" + s.Name, "--timeout=30s"},
 	} {
-		before := s.podNames(2)
+		before := s.podNames()
 		s.persist("", command...)
 		s.Await(func() error {
-			if now := s.podNames(2); slices.ContainsFunc(now, func(name string) bool { return slices.Contains(before, name) }) {
+			if now := s.podNames(); slices.ContainsFunc(now, func(name string) bool { return slices.Contains(before, name) }) {
 				return fmt.Errorf("after %s the pods %q are still among %q", command[0], before, now)
 			}
 			return nil
@@ -128,8 +130,8 @@ func (w *workday) replacePods(s *site) {
 	}
 }
 
-// podNames waits until the service has just that many pods, all ready.
-func (s *site) podNames(count int) []string {
+// podNames waits until the service has just its usual number of pods, all ready.
+func (s *site) podNames() []string {
 	s.T.Helper()
 	var names []string
 	s.awaitRollout()
@@ -144,7 +146,7 @@ func (s *site) podNames(count int) []string {
 				names = append(names, pod.Name)
 			}
 		}
-		if len(names) != count || len(list.Items) != count {
+		if len(names) != soakReplicas || len(list.Items) != soakReplicas {
 			return fmt.Errorf("of %d pods, %q run", len(list.Items), names)
 		}
 		return nil
@@ -173,10 +175,9 @@ func (w *workday) mitigate(s *site) {
 		})
 		return d
 	}
-	const replicas = 2
-	s.persist("", "scale", "deployment/"+chat, fmt.Sprint("--replicas=", replicas))
+	s.persist("", "scale", "deployment/"+chat, fmt.Sprint("--replicas=", soakReplicas))
 	before := deployment()
-	pods := s.podNames(replicas)
+	pods := s.podNames()
 	var action string
 	var changes int64
 	switch len(w.approvals) % 3 {
@@ -187,7 +188,7 @@ func (w *workday) mitigate(s *site) {
 	case 1:
 		action = fmt.Sprintf("restart: {pod: %s, uid: %s}", pods[0], s.persist("", "get", "pod", pods[0], "--output=jsonpath={.metadata.uid}"))
 	case 2:
-		action, changes = fmt.Sprintf("scale: {from: %d, replicas: %d}", replicas, replicas+1), 1
+		action, changes = fmt.Sprintf("scale: {from: %d, replicas: %d}", soakReplicas, soakReplicas+1), 1
 	}
 
 	began := time.Now()
@@ -202,7 +203,7 @@ func (w *workday) mitigate(s *site) {
 		s.T.Errorf("%s changed the Deployment %d times, want %d", action, got, changes)
 	}
 	if m.Spec.Action.Restart != nil {
-		if now := s.podNames(replicas); slices.Contains(now, pods[0]) || slices.ContainsFunc(pods[1:], func(name string) bool { return !slices.Contains(now, name) }) {
+		if now := s.podNames(); slices.Contains(now, pods[0]) || slices.ContainsFunc(pods[1:], func(name string) bool { return !slices.Contains(now, name) }) {
 			s.T.Errorf("%s turned the pods %q into %q", action, pods, now)
 		}
 	}

@@ -145,7 +145,7 @@ func (s *Scraper) read(ctx context.Context, e Endpoint, body io.Reader, reading 
 		// An engine that was told to keep no statistics still publishes those of its web server.
 		return noEngine(e, scanner.Typed() && s.Version(ctx, e) != "")
 	}
-	if work.last.String() != string(work.layout.Bytes()) {
+	if work.last.String() != string(work.layout.Bytes()) { //nolint:staticcheck // String would copy it
 		work.last = NewLayout(work.layout.String())
 	}
 	reading.Layout, reading.Values = work.last, slices.Clone(work.values)
