@@ -79,8 +79,8 @@ bench: tools ## Run the benchmarks; those beside other tools install them in .la
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 60m ./...
 
 soak: tools ## Do everyday work while one part after another fails, then try each size limit at ten times its value
-	go test -tags soak -v -count 1 -timeout 15m -run '^TestSoak$$' ./test/e2e
-	go test -tags soak -count 1 -timeout 5m ./test/limits
+	go test -tags soak -v -count 1 -timeout 16m -run '^TestSoak$$' ./test/e2e
+	go test -tags soak -count 1 -timeout 4m ./test/limits
 
 fuzz: ## Run each fuzz target for FUZZTIME (RUN=PATTERN)
 	hack/fuzz.sh '$(RUN)' '$(FUZZTIME)'

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	soakTime = flag.Duration("soak", 11*time.Minute, "how long the work goes on, in all")
+	soakTime = flag.Duration("soak", 12*time.Minute, "how long the work goes on, in all")
 	soakSeed = flag.Uint64("seed", 0, "the seed of the faults' order and timing; 0 picks one")
 )
 
