@@ -147,7 +147,7 @@ func (c *incident) whyInconclusive() (why string, more bool) {
 	case n < minRequests:
 		return fmt.Sprintf("%.0f requests are too few to judge; %d are needed. Sample for longer.", n, minRequests), true
 	case c.baseline.firstTokens() < minRequests:
-		return "There is no objective, and no earlier time to compare with. Set objectives, such as a TTFT p95 of at most 800ms, to decide.", false
+		return "There is no objective, and no earlier time to compare with. Set objectives, such as a TTFT p95 of at most 750ms, to decide.", false
 	}
 	return "", false
 }
