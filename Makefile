@@ -85,6 +85,8 @@ soak: tools ## Do everyday work while one part after another fails, then try eac
 fuzz: ## Run each fuzz target for FUZZTIME (RUN=PATTERN)
 	hack/fuzz.sh '$(RUN)' '$(FUZZTIME)'
 
+# The linter's cache holds absolute paths. Shared between clones, it gives findings that escape the exclusions.
+lint: export GOLANGCI_LINT_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whyslow/lint-$(firstword $(shell pwd | cksum))
 lint: ## Run go vet and golangci-lint on all code
 	go vet -tags lab,browser,soak ./...
 	$(call tool,golangci-lint) run
