@@ -71,6 +71,8 @@ func TestARunConcludesRestsAndRunsAgainOnRequest(t *testing.T) {
 	if s := &f.awaitEnd("a").Status; s.Verdict != v1alpha1.VerdictDegraded || ready(s).Status != metav1.ConditionTrue || s.ObservedGeneration != 2 {
 		t.Errorf("with an objective that cannot be met: %+v", s)
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	for _, request := range f.requests {
 		if !strings.HasPrefix(request, "GET ") && !strings.HasSuffix(request, "/latencyinvestigations/a/status") && !strings.Contains(request, "/events") {
 			t.Errorf("the operator made the call %s", request)
@@ -142,7 +144,7 @@ func TestBadInputStallsWithItsCauseAndRemedy(t *testing.T) {
 	missing := fixtures[0]
 	missing.awaitEvents("Normal Started", "Warning TargetNotFound", "Warning Stalled")
 	if writes := missing.countRequests("PATCH "); writes > 4 {
-		t.Errorf("%d writes for a missing target; want one each for the start, the problem and the end", writes)
+		t.Errorf("%d writes for a missing target; want one each for the start, the problem and the end, and at most one more", writes)
 	}
 }
 

@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -23,7 +22,6 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,7 +31,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/cluster/controlplane"
-	"whyslow.dev/whyslow/hack/simvllm/server"
+	"whyslow.dev/whyslow/hack/simvllm/simtest"
 	"whyslow.dev/whyslow/internal/investigate/gather"
 	"whyslow.dev/whyslow/internal/recorder"
 	"whyslow.dev/whyslow/internal/replay"
@@ -162,12 +160,7 @@ func (f *fixture) serve(handler http.HandlerFunc) int {
 
 // simulate runs an engine under a load of short requests, and returns its port.
 func (f *fixture) simulate(rate float64, flags ...string) int {
-	options, err := server.ParseOptions(append([]string{"m"}, flags...), func(string) string { return "" })
-	f.must(err)
-	engine, err := server.New(options, clock.RealClock{}, io.Discard)
-	f.must(err)
-	go func() { _ = engine.Run(f.Context()) }()
-	port := f.serve(engine.Handler().ServeHTTP)
+	port := f.serve(simtest.Engine(f.T, "m "+strings.Join(flags, " ")).ServeHTTP)
 	load := replay.Workload{Rate: rate, Prompt: replay.Length{Mean: 50}, Output: replay.Length{Mean: 5}}
 	go func() {
 		_ = replay.Run(f.Context(), replay.Endpoint{URL: fmt.Sprintf("http://127.0.0.1:%d", port)}, load.Requests(), func(replay.Result) {})

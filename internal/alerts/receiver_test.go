@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -108,8 +109,8 @@ func TestTheReceiverAgainstAnAPIServer(t *testing.T) {
 	if got := deliver("Bearer s3cret", notification(flood...)); got.Code != http.StatusUnprocessableEntity || len(opened()) != keptPerNamespace {
 		t.Errorf("a flood gave %d %q and %d investigations", got.Code, got.Body, len(opened()))
 	}
-	if c.Get(t.Context(), client.ObjectKeyFromObject(&finished), &finished) == nil {
-		t.Error("the finished investigation did not make room")
+	if err := c.Get(t.Context(), client.ObjectKeyFromObject(&finished), &finished); !apierrors.IsNotFound(err) {
+		t.Errorf("the finished investigation did not make room: %v", err)
 	}
 }
 

@@ -55,7 +55,7 @@ func FuzzAttributesOfANamedObject(f *testing.F) {
 	f.Fuzz(func(t *testing.T, group, namespace, resource, name, subresource string, proxied bool) {
 		invalid := func(part string) bool { return len(validation.IsDNS1123Subdomain(part)) > 0 }
 		if invalid(namespace) || invalid(resource) || invalid(name) || group != "" && invalid(group) || subresource != "" && invalid(subresource) {
-			t.Skip()
+			return
 		}
 		want := authorizationv1.ResourceAttributes{
 			Verb: "patch", Group: group, Version: "v1", Namespace: namespace, Resource: resource, Name: name, Subresource: subresource,

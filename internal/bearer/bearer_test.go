@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestARotatedTokenReplacesTheOldAndAMissingFileKeepsIt(t *testing.T) {
+func TestARotatedTokenReplacesTheOldAndAnEmptyOrMissingFileKeepsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "token")
 		write := func(text string) {
@@ -30,6 +30,13 @@ func TestARotatedTokenReplacesTheOldAndAMissingFileKeepsIt(t *testing.T) {
 		time.Sleep(2 * refresh)
 		if token.Accepts("Bearer ") || !token.Accepts("Bearer new") {
 			t.Error("an empty file changed the token")
+		}
+		if err := os.Remove(path); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * refresh)
+		if token.Accepts("Bearer ") || !token.Accepts("Bearer new") {
+			t.Error("a missing file changed the token")
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,10 +25,8 @@ func TestCollectRefusesBadFlagsBeforeItTouchesACluster(t *testing.T) {
 		"chat -o absent/r.tar.gz":                            "cannot be written",
 		"deployment.apps chat":                               "reading the kubeconfig",
 	} {
-		var out bytes.Buffer
-		args := append([]string{"whyslow", "collect", "--kubeconfig", filepath.Join(folder, "absent")}, strings.Fields(line)...)
-		if status := Run(t.Context(), "test", args, Streams{Out: &out, Err: &out}); status != exitBadInput || !strings.Contains(out.String(), want) || strings.Contains(out.String(), "secret") {
-			t.Errorf("collect %s: exit status %d and %q, want %q", line, status, &out, want)
+		if out, status := whyslow(t, "collect --kubeconfig absent "+line); status != exitBadInput || !strings.Contains(out, want) || strings.Contains(out, "secret") {
+			t.Errorf("collect %s: exit status %d and %q, want %q", line, status, out, want)
 		}
 	}
 	if left, _ := filepath.Glob(filepath.Join(folder, "*")); len(left) > 0 {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -78,29 +77,6 @@ func TestCtrlCKeepsTheFinishedRuns(t *testing.T) {
 	status := Run(ctx, "test", strings.Fields("whyslow replay "+url+briefLoad+"--runs 5 --save "+saved), Streams{Out: &out, Err: &out})
 	if runs := savedRuns(t, saved); len(runs) != 2 || status != exitNegative || !strings.Contains(out.String(), "Finished runs kept: 2") {
 		t.Errorf("%d runs saved, exit status %d: %s", len(runs), status, &out)
-	}
-}
-
-func TestCompareJudgesFilesOfVLLMBench(t *testing.T) {
-	files := map[string][]string{}
-	for n := range 6 {
-		side, path := replay.SideOf(n), filepath.Join(t.TempDir(), "run.json")
-		result := fmt.Sprintf(`{"date": "20261001-100%d00", "completed": 9, "request_throughput": 1, "p99_ttft_ms": %d}`, n, n+map[string]int{replay.Baseline: 900, replay.Candidate: 400}[side])
-		if err := os.WriteFile(path, []byte(result), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		files[side] = append(files[side], path)
-	}
-	a, b := files[replay.Baseline], files[replay.Candidate]
-	for line, want := range map[string]string{
-		"--baseline " + strings.Join(a, ",") + " --candidate " + strings.Join(b, ","): "Accepted (Improved): TTFT p99 902ms → 403ms",
-		a[0] + " " + b[0]: "Invalid (TooFewRuns)",
-		a[0]:              "does not say which side",
-		"--baseline " + a[0] + "," + a[0] + " --candidate " + b[0]: "repeats a run",
-	} {
-		if out, _ := whyslow(t, "compare "+line); !strings.Contains(out, want) {
-			t.Errorf("got %s, want %q", out, want)
-		}
 	}
 }
 

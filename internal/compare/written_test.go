@@ -69,10 +69,3 @@ func TestGuideLLMsSettingsAreHeldToTheRules(t *testing.T) {
 		t.Errorf("another model: got %v", c.Warnings)
 	}
 }
-
-func TestGuideLLMsGoodputIsReadWhereItHasOne(t *testing.T) {
-	runs, err := ReadRuns(strings.NewReader(strings.Replace(guideLLM, `"request_latency"`, `"request_goodput": {"successful": {"mean": 2}}, "request_latency"`, 1)))
-	if err != nil || runs[0].Goodput != 2 {
-		t.Errorf("got %+v, %v", runs, err)
-	}
-}

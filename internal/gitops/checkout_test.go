@@ -65,8 +65,11 @@ func folderOf(tb testing.TB, files map[string]string) string {
 	dir := tb.TempDir()
 	for name, text := range files {
 		name = filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil || os.WriteFile(name, []byte(text), 0o600) != nil {
-			tb.Fatal("cannot write ", name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
+			tb.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			tb.Fatal(err)
 		}
 	}
 	return dir
@@ -174,8 +177,13 @@ func TestACheckoutThatDoesNotFitIsLeftAlone(t *testing.T) {
 		if err := write(dir, c.change); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if entries, _ := os.ReadDir(dir); len(entries) != len(c.files) || read(dir, "a.yaml") != c.files["a.yaml"] {
-			t.Errorf("%s: the folder was changed", want)
+		if entries, err := os.ReadDir(dir); err != nil || len(entries) != len(c.files) {
+			t.Errorf("%s: the folder now holds %v: %v", want, entries, err)
+		}
+		for name, text := range c.files {
+			if read(dir, name) != text {
+				t.Errorf("%s: %s was changed", want, name)
+			}
 		}
 	}
 }

@@ -184,7 +184,9 @@ func (s *scene) run(plan func() (*Plan, error)) *Plan {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		p, err := plan()
 		s.must(err)
-		if stored, _ := json.Marshal(p); strings.Contains(string(stored)+fmt.Sprint(p), apiKey) {
+		stored, err := json.Marshal(p)
+		s.must(err)
+		if strings.Contains(string(stored)+fmt.Sprint(p), apiKey) {
 			s.Fatalf("the plan shows the key: %s", stored)
 		}
 		isTimed := strings.Contains(p.Message, "let go of") || len(p.Later) > 0 && s.Action.RateLimit != nil

@@ -104,9 +104,15 @@ func TestReconfigureAndUndo(t *testing.T) {
 	s.wantRefusal("NotEditable")
 }
 
-func TestReconfigureInAConfigMapSurvivesACrashBetweenItsWrites(t *testing.T) {
-	s := newScene(t, moreSequences, `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}`,
+// newConfigMapScene raises a --max-num-seqs that comes from the ConfigMap tuning.
+func newConfigMapScene(t *testing.T) *scene {
+	t.Helper()
+	return newScene(t, moreSequences, `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}`,
 		strings.Replace(chat, `"8"]`, `"$(SEQS)"], envFrom: [{configMapRef: {name: tuning}}]`, 1))
+}
+
+func TestReconfigureInAConfigMapSurvivesACrashBetweenItsWrites(t *testing.T) {
+	s := newConfigMapScene(t)
 	state := func() string {
 		return at[string](s.get(configMapKind, "tuning"), "data", "SEQS") + " " + at[string](s.deployment(), restartMark...)
 	}
@@ -125,8 +131,7 @@ func TestReconfigureInAConfigMapSurvivesACrashBetweenItsWrites(t *testing.T) {
 }
 
 func TestAnEarlierActionsRestartDoesNotCountForThisOne(t *testing.T) {
-	s := newScene(t, moreSequences, `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}`,
-		strings.Replace(chat, `"8"]`, `"$(SEQS)"], envFrom: [{configMapRef: {name: tuning}}]`, 1))
+	s := newConfigMapScene(t)
 	restartFor := func(id string) {
 		s.patch(s.deployment(), "spec: {template: {metadata: {annotations: {whyslow.dev/restarted-for: "+id+"}}}}")
 	}
@@ -143,6 +148,20 @@ func TestAnEarlierActionsRestartDoesNotCountForThisOne(t *testing.T) {
 	restartFor("whyslow-later")
 	s.forward()
 	s.want(at[string](s.deployment(), restartMark...), "whyslow-later")
+}
+
+func TestAnUndoInAConfigMapRestartsThePodsAfterALaterAction(t *testing.T) {
+	s := newScene(t, moreSequences, `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}`,
+		strings.Replace(chat, `"8"]`, `"$(SEQS)"], envFrom: [{configMapRef: {name: tuning}}]`, 1))
+	s.forward()
+	s.patch(s.deployment(), "spec: {template: {metadata: {annotations: {whyslow.dev/restarted-for: whyslow-later}}}}")
+	plan, err := Backward(t.Context(), api, s.Request, Expired)
+	s.must(err)
+	// The operator dies between the ConfigMap and the Deployment.
+	s.Record = plan.Record
+	s.must(plan.Writes[0].Apply(t.Context(), api))
+	s.backward(Expired)
+	s.want(at[string](s.get(configMapKind, "tuning"), "data", "SEQS")+" "+at[string](s.deployment(), restartMark...), "8 whyslow-m-undone")
 }
 
 func TestARejectionQuotesNoValue(t *testing.T) {

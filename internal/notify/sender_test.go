@@ -71,7 +71,14 @@ func TestNoRedirectIsFollowedAndNoErrorHoldsTheURL(t *testing.T) {
 	if retry, err := s.post(t.Context(), nil); !retry || err == nil || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("a closed port gave %t, %v", retry, err)
 	}
+}
+
+func TestAFullQueueDropsAMessageAndDoesNotBlock(t *testing.T) {
+	s := senderTo(t, "http://127.0.0.1:1", Generic) // It is never started, so nothing is sent.
 	for range queueLength + 1 {
-		s.Send(degraded) // A full queue must not block.
+		s.Send(degraded)
+	}
+	if len(s.queue) != queueLength {
+		t.Errorf("%d messages are queued, want %d", len(s.queue), queueLength)
 	}
 }

@@ -31,8 +31,11 @@ func TestATraceIsSortedAndCanBeSpedUp(t *testing.T) {
 	if again, err := ReadTrace(strings.NewReader(wide)); err != nil || !slices.Equal(again, requests) {
 		t.Errorf("saved on Windows: %+v, %v", again, err)
 	}
-	usual, _ := Load{Trace: requests}.Schedule(1)
-	fast, _ := Load{Trace: requests}.Schedule(2)
+	usual, usualErr := Load{Trace: requests}.Schedule(1)
+	fast, fastErr := Load{Trace: requests}.Schedule(2)
+	if usualErr != nil || fastErr != nil {
+		t.Fatal(usualErr, fastErr)
+	}
 	if fast.Requests[1].Due != time.Second || fast.Duration != 2*time.Second || fast.Fingerprint() == usual.Fingerprint() {
 		t.Errorf("at twice the speed: %+v", fast)
 	}

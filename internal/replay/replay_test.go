@@ -123,8 +123,8 @@ func TestFailuresUnderStatus200(t *testing.T) {
 }
 
 func TestABadURLIsRefused(t *testing.T) {
-	if err := Run(t.Context(), Endpoint{URL: "localhost:8000"}, slices.Values([]Request{{}}), nil); err == nil {
-		t.Error("no error")
+	if err := Run(t.Context(), Endpoint{URL: "localhost:8000"}, slices.Values([]Request{{}}), nil); err == nil || !strings.Contains(err.Error(), "not an HTTP URL") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -102,14 +102,15 @@ func TestWhatFitsIsKeptExactly(t *testing.T) {
 }
 
 func TestTheOldestIsThinnedToFit(t *testing.T) {
-	g, ev := busyPods(rand.New(rand.NewPCG(1, 0)), 1, 200, 500)
+	random := rand.New(rand.NewPCG(1, 0))
+	g, ev := busyPods(random, 1, 200, 500)
 	restarted := source.Series{Name: "tokens_total", Labels: g[0].Labels}
 	for i, at := range g[0].T {
 		restarted.Append(at, float64(i%333))
 	}
 	g, ev.Replicas[0].Log = append(g, restarted), &evidence.Log{}
 	for range 5000 {
-		ev.Replicas[0].Log.Stats = append(ev.Replicas[0].Log.Stats, evidence.StatsLine{PromptRate: rand.Float64()})
+		ev.Replicas[0].Log.Stats = append(ev.Replicas[0].Log.Stats, evidence.StatsLine{PromptRate: random.Float64()})
 	}
 	s, r := stored(t, g, ev)
 	if notes := strings.Join(s.Spec.Notes, " "); !strings.Contains(notes, "thinned") || !strings.Contains(notes, "log lines") || len(s.Spec.Data) < MaxPodBytes/2 {
@@ -117,6 +118,9 @@ func TestTheOldestIsThinnedToFit(t *testing.T) {
 	}
 	if stats := ev.Replicas[0].Log.Stats; len(stats) != 5000 || !strings.Contains(string(r.Logs["chat-000"]), fmt.Sprint(stats[4999].PromptRate)) {
 		t.Error("the evidence was changed, or its newest line is not kept")
+	}
+	if len(r.Series) != len(g) {
+		t.Fatalf("%d of %d series are kept", len(r.Series), len(g))
 	}
 	for name, thinned := range byName(r.Series) {
 		whole, n := byName(g)[name], thinned.Len()

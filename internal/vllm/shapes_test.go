@@ -29,13 +29,14 @@ type shape struct {
 	ExpectWithoutFiles *expectation
 }
 
-// sharedShapes is empty where the file is absent.
+// sharedShapes is empty where ../shared is absent.
 func sharedShapes(t *testing.T) []shape {
 	t.Helper()
-	data, err := os.ReadFile("../../../shared/field/launch-shapes.yaml")
-	if os.IsNotExist(err) {
+	const shared = "../../../shared"
+	if _, err := os.Stat(shared); os.IsNotExist(err) {
 		return nil
 	}
+	data, err := os.ReadFile(shared + "/field/launch-shapes.yaml")
 	var file struct{ Shapes []shape }
 	if err := cmp.Or(err, yaml.Unmarshal(data, &file)); err != nil || len(file.Shapes) == 0 {
 		t.Fatalf("no shapes: %v", err)
@@ -54,7 +55,7 @@ func (s *shape) withFiles() Pod {
 func TestLaunchShapes(t *testing.T) {
 	shapes := sharedShapes(t)
 	if shapes == nil {
-		t.Skip("the shared launch shapes are absent")
+		t.Skip("../shared is absent")
 	}
 	for _, shape := range shapes {
 		t.Run(shape.ID, func(t *testing.T) {

@@ -13,7 +13,10 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
-const incidents = "../../../shared/incidents"
+const (
+	shared    = "../../../shared"
+	incidents = shared + "/incidents"
+)
 
 func readSaved(tb testing.TB, data []byte, ref Ref) (*Workload, error) {
 	tb.Helper()
@@ -61,9 +64,12 @@ func checkMasked(t *testing.T, w *Workload, secrets ...string) {
 }
 
 func TestRecordedIncidents(t *testing.T) {
-	files, _ := filepath.Glob(incidents + "/recordings/*/objects.yaml")
-	if len(files) == 0 {
-		t.Skip("the shared incidents are absent")
+	if _, err := os.Stat(shared); os.IsNotExist(err) {
+		t.Skip("../shared is absent")
+	}
+	files, err := filepath.Glob(incidents + "/recordings/*/objects.yaml")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no recordings: %v", err)
 	}
 	for _, file := range files {
 		id := filepath.Base(filepath.Dir(file))

@@ -72,11 +72,11 @@ func TestFaultsHitOneReplica(t *testing.T) {
 		t.Errorf("slow: ITL is %v times the sibling's", ratio)
 	}
 	ev = run(func(f *Fleet) { f.Hang(1) })
-	if lastMinutes(ev, 1, evidence.ITL).Count.V != 0 || !ev.Replicas[1].Engines[0].Series[evidence.Running].Last().Above(0) {
+	if lastMinutes(ev, 1, evidence.ITL).Count != evidence.Of(0) || !ev.Replicas[1].Engines[0].Series[evidence.Running].Last().Above(0) {
 		t.Error("hang: want running requests and no tokens")
 	}
 	ev = run(func(f *Fleet) { f.Crash(1, "OOMKilled", 137) })
-	if r := ev.Replicas[1]; r.State != evidence.PodReady || r.Restarts != 1 || r.Process.Series[evidence.Up].Min().V != 0 {
+	if r := ev.Replicas[1]; r.State != evidence.PodReady || r.Restarts != 1 || r.Process.Series[evidence.Up].Min() != evidence.Of(0) {
 		t.Errorf("crash: state %s after %d restarts", r.State, r.Restarts)
 	}
 	ev = run(func(f *Fleet) { f.Lose(1) })

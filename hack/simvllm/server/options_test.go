@@ -48,8 +48,8 @@ func TestBadCommandLinesAreRefused(t *testing.T) {
 
 func TestTheAddressIsNeverAWildcard(t *testing.T) {
 	for podIP, want := range map[string]string{"": "127.0.0.1:8000", "127.18.0.2": "127.18.0.2:8000", "0.0.0.0": "", "::": ""} {
-		if o, _ := parse("m --host 0.0.0.0", map[string]string{"POD_IP": podIP}); o.Address != want {
-			t.Errorf("POD_IP=%q: got %q, want %q", podIP, o.Address, want)
+		if o, err := parse("m --host 0.0.0.0", map[string]string{"POD_IP": podIP}); o.Address != want || (err != nil) != (want == "") {
+			t.Errorf("POD_IP=%q: got %q and %v, want %q", podIP, o.Address, err, want)
 		}
 	}
 }

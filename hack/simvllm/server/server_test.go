@@ -28,7 +28,7 @@ type harness struct {
 
 func launch(t *testing.T, commandLine string) *harness {
 	t.Helper()
-	options, err := ParseOptions(strings.Fields(commandLine), func(string) string { return "" })
+	options, err := parse(commandLine, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -35,9 +35,14 @@ func load(t *testing.T, text string) []source.Series {
 		}
 		s := source.Series{Name: name, Labels: l}
 		for i, field := range strings.Fields(values) {
-			if v, err := strconv.ParseFloat(field, 64); err == nil {
-				s.Append(int64(i+1)*1000, v)
+			if field == "_" {
+				continue
 			}
+			v, err := strconv.ParseFloat(field, 64)
+			if err != nil {
+				t.Fatalf("bad value in %q", line)
+			}
+			s.Append(int64(i+1)*1000, v)
 		}
 		all = append(all, s)
 	}

@@ -163,7 +163,7 @@ func TestASenderPastTheRateIsToldToWait(t *testing.T) {
 	}
 }
 
-func TestStartAndStop(t *testing.T) {
+func TestNoStartWithoutATokenOrWithAnAddressTaken(t *testing.T) {
 	for _, file := range []string{"", tokenFile(t, "\n"), filepath.Join(t.TempDir(), "absent")} {
 		if _, err := NewReceiver(Options{HTTPAddress: "127.0.0.1:0", TokenFile: file}); err == nil {
 			t.Errorf("the token file %q was accepted", file)

@@ -19,14 +19,14 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
-const field = "../../../../shared/field/"
+const shared = "../../../../shared"
 
 func readField(t *testing.T, name string) []byte {
 	t.Helper()
-	if _, err := os.Stat(field); os.IsNotExist(err) {
-		t.Skip("the shared field samples are absent")
+	if _, err := os.Stat(shared); os.IsNotExist(err) {
+		t.Skip("../shared is absent")
 	}
-	data, err := os.ReadFile(field + name)
+	data, err := os.ReadFile(shared + "/field/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,7 +167,6 @@ func TestWholeLogs(t *testing.T) {
 				launch.Speculation != evidence.Off || !launch.KVTokens.Above(1e6) || !strings.HasPrefix(launch.Version, "0.24.0") {
 				t.Errorf("launch is %+v", launch)
 			}
-			t.Log(log.Events)
 			if got := log.Find(evidence.LogSlotsFull) != nil; got != want.slotsFull {
 				t.Errorf("slots-full is %v", got)
 			}
