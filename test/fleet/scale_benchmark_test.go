@@ -3,17 +3,13 @@ package fleet
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
-	"whyslow.dev/whyslow/hack/cluster/process"
-	"whyslow.dev/whyslow/hack/tools"
+	"whyslow.dev/whyslow/hack/promtest"
 	"whyslow.dev/whyslow/internal/recorder"
 )
 
@@ -115,18 +111,6 @@ func (s *site) startPrometheus(fleet []*corev1.Pod) *replica {
 		"job_name": "vllm", "scrape_interval": recorder.DefaultInterval.String(), "static_configs": targets,
 	}}})
 	must(s, err)
-	dir, port := s.TempDir(), 0
-	must(s, os.WriteFile(filepath.Join(dir, "prometheus.yml"), config, 0o644))
-	must(s, freePorts(&port))
-	program, err := tools.Path(s.Context(), "prometheus")
-	must(s, err)
-	address := fmt.Sprintf("%s:%d", servingIP, port)
-	started, err := process.Start(&exec.Cmd{Path: program, Dir: dir, Args: []string{"prometheus", "--log.level=error", "--web.listen-address=" + address}}, s.Output())
-	must(s, err)
-	s.Cleanup(started.Kill)
-	await(s, func() error {
-		_, err := get(s, "http://"+address+"/-/ready")
-		return err
-	})
-	return &replica{started, s, "http://" + address + "/metrics"}
+	server := promtest.Start(s, s.TempDir(), string(config))
+	return &replica{server.Process, s, server.URL + "/metrics"}
 }

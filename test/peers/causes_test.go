@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/hack/promtest"
 	"whyslow.dev/whyslow/internal/analysis"
 	"whyslow.dev/whyslow/internal/investigate"
 	"whyslow.dev/whyslow/internal/investigate/gather"
@@ -72,12 +73,12 @@ func BenchmarkCauses(b *testing.B) {
 		var faulty float64
 		for _, in := range incidents {
 			// vllm-doctor reads every vLLM series that it finds, so each recording gets a Prometheus of its own.
-			url, stop := startPrometheus(b)
-			remoteWrite(b, url, in.recorded.Series)
-			ours = ours.plus(scoreWhyslow(b, in, url))
+			server := promtest.Start(b, b.TempDir(), "", promtest.AcceptWrites)
+			server.Write(in.recorded.Series)
+			ours = ours.plus(scoreWhyslow(b, in, server.URL))
 
-			remoteWrite(b, url, doctorAliases(in.recorded.Series))
-			present := asOf(url, in.now())
+			server.Write(doctorAliases(in.recorded.Series))
+			present := asOf(server.URL, in.now())
 			window := in.now().Sub(in.manifest.Spec.Window.Start.Time)
 			best := score{alarms: 1, grave: 1}
 			for _, config := range []string{os.DevNull, doctorThresholds(b, in.manifest.Spec.Objectives)} {
@@ -88,7 +89,7 @@ func BenchmarkCauses(b *testing.B) {
 			}
 			theirs, faulty = theirs.plus(best), faulty+float64(count(in.Cause != ""))
 			present.Close()
-			stop()
+			server.Kill()
 		}
 		for tool, s := range map[string]score{"whyslow": ours, "doctor": theirs} {
 			b.ReportMetric(100*float64(s.first)/faulty, tool+"-%-right")

@@ -65,7 +65,7 @@ func TestIncreasesAndQuantilesAgreeWithPrometheus(t *testing.T) {
 		t.Fatal(err)
 	}
 	backfill(t, data, folder)
-	url := startPrometheus(t, data, "")
+	url := startPrometheus(t, data, "").URL
 
 	for _, replica := range read(t, folder).Replicas {
 		h := replica.Engines[0].Histograms[evidence.TTFT]

@@ -24,6 +24,12 @@ import (
 	"whyslow.dev/whyslow/internal/workload"
 )
 
+func liveOf(namespace string, sources *prometheus.Sources) (gather.Live, gather.Request) {
+	live := gather.Live{Reader: must(workload.ParseObjects(statefulSet(namespace, "chat"))), Prometheus: sources}
+	now := time.Now()
+	return live, gather.Request{Ref: workload.Ref{Namespace: namespace, Kind: "StatefulSet", Name: "chat"}, From: now.Add(-time.Hour), To: now}
+}
+
 // logsOf serves a recording's logs as the API server would.
 func logsOf(r *recording.Recording) gather.Logs {
 	return func(_ context.Context, _, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error) {

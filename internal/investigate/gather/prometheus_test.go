@@ -51,7 +51,7 @@ func TestARecordingIsTheSameThroughPrometheusAndThroughCollect(t *testing.T) {
 	for _, folder := range folders {
 		backfill(t, data, folder)
 	}
-	url := startPrometheus(t, data, "")
+	url := startPrometheus(t, data, "").URL
 	for _, kind := range slices.Sorted(maps.Keys(folders)) {
 		t.Run(kind, func(t *testing.T) {
 			want, recorded := read(t, folders[kind]), must(recording.ReadFolder(folders[kind]))
@@ -75,7 +75,7 @@ func TestARecordingIsTheSameThroughPrometheusAndThroughCollect(t *testing.T) {
 					t.Errorf("findings (-file +%s):\n%s", path, diff)
 				}
 			}
-			if text := fmt.Sprintf("%s%s", collected.Objects, collected.PreviousLogs); strings.Contains(text, "sk-example") || strings.Contains(text, "hf_example") {
+			if text := fmt.Sprintf("%s%s%s", collected.Objects, collected.Logs, collected.PreviousLogs); strings.Contains(text, "sk-example") || strings.Contains(text, "hf_example") {
 				t.Error("a credential was collected")
 			}
 		})
@@ -105,6 +105,7 @@ func checkSelectors(t *testing.T, url string, ev *evidence.Evidence) {
 	for _, g := range ev.Gateways {
 		all = append(all, g.Metrics)
 	}
+	pasted := 0
 	for _, m := range all {
 		for signal, s := range m.Selectors {
 			if _, ok := m.Histograms[signal]; ok {
@@ -112,9 +113,13 @@ func checkSelectors(t *testing.T, url string, ev *evidence.Evidence) {
 			} else if m.Series[signal].Max().V == 0 {
 				continue // a part, such as the errors, that has no series yet
 			}
+			pasted++
 			if promQL := "last_over_time(" + s.Name + "{" + s.Matchers + "}[1h])"; len(query(t, url, promQL, ev.Now)) == 0 {
 				t.Errorf("%s finds nothing", promQL)
 			}
 		}
+	}
+	if pasted == 0 {
+		t.Error("the evidence has no selector")
 	}
 }

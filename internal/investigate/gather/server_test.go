@@ -2,17 +2,13 @@ package gather_test
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
-	"whyslow.dev/whyslow/hack/cluster"
-	"whyslow.dev/whyslow/hack/cluster/process"
+	"whyslow.dev/whyslow/hack/promtest"
 	"whyslow.dev/whyslow/hack/tools"
 	"whyslow.dev/whyslow/internal/source/prometheus"
 	"whyslow.dev/whyslow/internal/source/recording"
@@ -35,43 +31,10 @@ func backfill(tb testing.TB, data, folder string) {
 	}
 }
 
-// startPrometheus runs a real Prometheus on loopback until the test ends, and returns its URL.
-func startPrometheus(tb testing.TB, data, config string) string {
+// startPrometheus keeps samples of any age, takes writes, and begins to scrape at once.
+func startPrometheus(tb testing.TB, data, config string) *promtest.Server {
 	tb.Helper()
-	listener := must(new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0"))
-	address := listener.Addr().String()
-	_ = listener.Close()
-	server := must(process.Start(exec.CommandContext(tb.Context(), must(tools.Path(tb.Context(), "prometheus")),
-		"--config.file="+save(tb, config)[0], "--storage.tsdb.path="+data, "--storage.tsdb.retention.time=100y",
-		"--web.listen-address="+address, "--web.enable-remote-write-receiver", "--scrape.discovery-reload-interval=100ms", "--log.level=error",
-	), tb.Output()))
-	tb.Cleanup(server.Kill)
-	await(tb, func() error {
-		_, err := send(tb, http.MethodGet, "http://"+address+"/-/ready", nil)
-		return err
-	})
-	return "http://" + address
-}
-
-func send(tb testing.TB, method, url string, body io.Reader) ([]byte, error) {
-	tb.Helper()
-	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(tb.Context(), method, url, body)))
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s: %s: %s", url, response.Status, answer)
-	}
-	return answer, err
-}
-
-func await(tb testing.TB, check func() error) {
-	tb.Helper()
-	if err := cluster.Await(tb.Context(), check); err != nil {
-		tb.Fatal(err)
-	}
+	return promtest.Start(tb, data, config, promtest.AcceptWrites, "--storage.tsdb.retention.time=100y", "--scrape.discovery-reload-interval=100ms")
 }
 
 func sourceAt(url string) *prometheus.Sources {

@@ -1,0 +1,108 @@
+// Package promtest runs the pinned Prometheus on loopback, for a test that needs no cluster.
+package promtest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/klauspost/compress/snappy"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/prompb"
+
+	"whyslow.dev/whyslow/hack/cluster"
+	"whyslow.dev/whyslow/hack/cluster/process"
+	"whyslow.dev/whyslow/hack/tools"
+	"whyslow.dev/whyslow/internal/source"
+)
+
+// AcceptWrites is the flag that a server needs for Write.
+const AcceptWrites = "--web.enable-remote-write-receiver"
+
+// Server is a running Prometheus.
+type Server struct {
+	*process.Process
+	URL string
+	tb  testing.TB
+}
+
+// Start runs Prometheus on a data folder until it is killed or the test ends, and waits until it is ready.
+// config is the text of its configuration, and may be empty. What config and flags leave out has its default.
+func Start(tb testing.TB, data, config string, flags ...string) *Server {
+	tb.Helper()
+	program, err := tools.Path(tb.Context(), "prometheus")
+	must(tb, err)
+	configFile := filepath.Join(tb.TempDir(), "prometheus.yml")
+	must(tb, os.WriteFile(configFile, []byte(config), 0o600))
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	must(tb, err)
+	address := listener.Addr().String()
+	must(tb, listener.Close())
+
+	started, err := process.Start(exec.CommandContext(tb.Context(), program, append([]string{
+		"--config.file=" + configFile, "--storage.tsdb.path=" + data, "--web.listen-address=" + address, "--log.level=error",
+	}, flags...)...), tb.Output())
+	must(tb, err)
+	tb.Cleanup(started.Kill)
+	s := &Server{Process: started, URL: "http://" + address, tb: tb}
+	must(tb, cluster.Await(tb.Context(), func() error {
+		_, err := s.send(http.MethodGet, "/-/ready", nil)
+		return err
+	}))
+	return s
+}
+
+// Write stores series by remote write.
+func (s *Server) Write(series []source.Series) {
+	s.tb.Helper()
+	var request prompb.WriteRequest
+	for _, in := range series {
+		out := prompb.TimeSeries{Labels: prompb.FromLabels(labels.NewBuilder(in.Labels).Set("__name__", in.Name).Labels(), nil)}
+		for i, at := range in.T {
+			out.Samples = append(out.Samples, prompb.Sample{Timestamp: at, Value: in.V[i]})
+		}
+		request.Timeseries = append(request.Timeseries, out)
+	}
+	body, err := request.Marshal()
+	must(s.tb, err)
+	_, err = s.send(http.MethodPost, "/api/v1/write", snappy.Encode(nil, body))
+	must(s.tb, err)
+}
+
+// Metrics returns the text of the server's own /metrics.
+func (s *Server) Metrics() []byte {
+	s.tb.Helper()
+	text, err := s.send(http.MethodGet, "/metrics", nil)
+	must(s.tb, err)
+	return text
+}
+
+func (s *Server) send(method, path string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(s.tb.Context(), method, s.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return answer, err
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
