@@ -57,7 +57,9 @@ func TestDiagnosisNamesBadInput(t *testing.T) {
 				t.Fatalf("the conditions are %v, want Stalled by %s, with %q", inv.Status.Conditions, c.reason, c.advice)
 			}
 			s.AwaitEvent(v1alpha1.ConditionStalled, c.advice)
-			if _, policy, ok := strings.Cut(stalled.Message, "\napiVersion:"); ok {
+			// A manifest that is offered must apply as it stands.
+			if strings.Contains(stalled.Message, "kind: NetworkPolicy") {
+				_, policy, _ := strings.Cut(stalled.Message, "\napiVersion:")
 				policy, _, _ = strings.Cut(policy, "\nThen run it again")
 				s.Apply("apiVersion:" + policy)
 			}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/scenario"
+	"whyslow.dev/whyslow/internal/source/recording"
 )
 
 func TestEvidenceCollectedThroughPortForward(t *testing.T) {
@@ -19,19 +21,28 @@ func TestEvidenceCollectedThroughPortForward(t *testing.T) {
 	s.clients.Send(usualLoad)
 
 	dir := t.TempDir()
-	question, recording := filepath.Join(dir, "investigation.yaml"), filepath.Join(dir, "recording")
+	question, folder := filepath.Join(dir, "investigation.yaml"), filepath.Join(dir, "recording")
 	s.Must(os.WriteFile(question, []byte(manifest("collected", ttftObjective, "targetRef: {name: chat}")), 0o644))
-	s.whyslow("collect", chat, "--namespace", s.Name, "--duration", troubleTime.String(), "--interval=1s", "--output", recording)
+	s.whyslow("collect", chat, "--namespace", s.Name, "--duration", troubleTime.String(), "--interval=1s", "--output", folder)
 
 	var offline v1alpha1.LatencyInvestigation
-	s.Must(json.Unmarshal(s.whyslow("analyze", recording, "-f", question, "-o", "json"), &offline))
+	s.Must(json.Unmarshal(s.whyslow("analyze", folder, "-f", question, "-o", "json"), &offline))
 	wantCause(t, offline.Status, "AdmissionLimit")
 	if sourceState(offline.Status, "logs") != "Complete" {
 		t.Errorf("the sources are %+v", offline.Status.Sources)
 	}
-	files := os.DirFS(recording)
-	s.Must(fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
-		if text, _ := fs.ReadFile(files, name); strings.Contains(string(text), key) {
+	files := os.DirFS(folder)
+	s.Must(fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := files.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		text, err := io.ReadAll(recording.Decompress(file))
+		if strings.Contains(string(text), key) {
 			t.Errorf("%s holds the token", name)
 		}
 		return err

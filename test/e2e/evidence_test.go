@@ -165,7 +165,7 @@ func TestEvidenceFromKubernetesAndThePreviousLog(t *testing.T) {
 	s := newSite(t)
 	s.beWell(scenario.Service{}, usualLoad, ttftObjective)
 	pod := s.AwaitReady("app="+chat, 1)[0]
-	_, _ = s.Request(http.MethodPost, "http://"+pod.Status.PodIP+":8000/sim/fault?crash=cuda-oom") // It may die before it answers.
+	s.fault(pod, "crash=cuda-oom")
 	s.AwaitPod(pod.Name, func(p *corev1.Pod) bool {
 		return p.Status.ContainerStatuses[0].RestartCount == 1 && p.Status.ContainerStatuses[0].Ready
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,15 +52,10 @@ func (s *site) goldenSet(url string) string {
 	for i := range 8 {
 		prompt := fmt.Sprint("question ", i)
 		body := fmt.Sprintf(`{"max_tokens": 3, "messages": [{"role": "user", "content": %q}]}`, prompt)
-		request, err := http.NewRequestWithContext(s.T.Context(), http.MethodPost, url+string(replay.Chat), strings.NewReader(body))
-		s.Must(err)
-		response, err := http.DefaultClient.Do(request)
-		s.Must(err)
 		var answer struct {
 			Choices []struct{ Message struct{ Content string } }
 		}
-		s.Must(json.NewDecoder(response.Body).Decode(&answer))
-		s.Must(response.Body.Close())
+		s.Must(json.NewDecoder(postOK(s.Namespace, url+string(replay.Chat), body)).Decode(&answer))
 		fmt.Fprintf(&lines, `{"prompt": %q, "equals": %q, "maxTokens": 3, "allowCutOff": true}`+"\n", prompt, answer.Choices[0].Message.Content)
 	}
 	return lines.String()
@@ -102,7 +98,7 @@ func TestExperimentVerdicts(t *testing.T) {
 			"change: {"+c.change+"}"+c.more, shortLoad(c.cache))
 	}
 	for _, c := range cases {
-		if status := s.awaitExperiment(c.name).Status; status.Verdict != c.verdict || !regexp.MustCompile(c.reason).MatchString(status.Reason) {
+		if status := s.awaitExperiment(c.name).Status; status.Verdict != c.verdict || !slices.Contains(strings.Split(c.reason, "|"), status.Reason) {
 			t.Errorf("%s: want %s (%s)", c.name, c.verdict, c.reason)
 		}
 	}

@@ -5,7 +5,6 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,15 +77,17 @@ func checkMetrics(l *lab) {
 func (l *lab) stream(url string, tokens int, goOn func() bool) {
 	l.T.Helper()
 	body := fmt.Sprintf(`{"prompt": [11, 12, 13], "max_tokens": %d, "ignore_eos": true, "stream": true}`, tokens)
-	request, err := http.NewRequestWithContext(l.T.Context(), http.MethodPost, url+"/v1/completions", strings.NewReader(body))
-	l.Must(err)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	l.Must(err)
-	defer response.Body.Close()
-	for lines, n := bufio.NewScanner(response.Body), 0; lines.Scan(); n++ {
-		if n == 6 && !goOn() {
+	answer := postOK(l.Namespace, url+"/v1/completions", body)
+	defer answer.Close()
+	const fewLines = 6
+	lines, n := bufio.NewScanner(answer), 0
+	for ; lines.Scan(); n++ {
+		if n == fewLines && !goOn() {
 			return
 		}
+	}
+	l.Must(lines.Err())
+	if n <= fewLines {
+		l.T.Fatalf("the answer ended after %d lines", n)
 	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,8 +36,7 @@ func wantProposal(t *testing.T, status v1alpha1.LatencyInvestigationStatus, name
 func (s *site) breakPod(fault string) corev1.Pod {
 	s.T.Helper()
 	pod := s.AwaitReady("app="+chat, 2)[0]
-	_, err := s.Request(http.MethodPost, "http://"+pod.Status.PodIP+":8000/sim/fault?"+fault)
-	s.Must(err)
+	s.fault(pod, fault)
 	return pod
 }
 
@@ -114,21 +112,6 @@ func (s *site) slowestAnswer() (slowest time.Duration) {
 	return slowest
 }
 
-// ask sends one request for 20 tokens, reads the answer and returns its status.
-func (s *site) ask(url string) int {
-	s.T.Helper()
-	body := `{"model": "` + scenario.Model + `", "prompt": "hello", "max_tokens": 20, "ignore_eos": true}`
-	request, err := http.NewRequestWithContext(s.T.Context(), http.MethodPost, url+"/v1/completions", strings.NewReader(body))
-	s.Must(err)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	s.Must(err)
-	defer response.Body.Close()
-	_, err = io.Copy(io.Discard, response.Body)
-	s.Must(err)
-	return response.StatusCode
-}
-
 func TestMitigationIsolate(t *testing.T) {
 	s := newSite(t)
 	const objective = "objectives: [{metric: ITL, max: 75ms}]"
@@ -161,14 +144,8 @@ func TestMitigationIsolate(t *testing.T) {
 // keepBusy returns once a request of about ten seconds runs on an engine.
 func (s *site) keepBusy(url string) {
 	s.T.Helper()
-	body := `{"model": "` + scenario.Model + `", "prompt": "hello", "max_tokens": 500, "ignore_eos": true, "stream": true}`
-	request, err := http.NewRequestWithContext(s.T.Context(), http.MethodPost, url+"/v1/completions", strings.NewReader(body))
-	s.Must(err)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	s.Must(err)
-	s.T.Cleanup(func() { _ = response.Body.Close() })
-	_, err = response.Body.Read(make([]byte, 1))
+	answer := postOK(s.Namespace, url+"/v1/completions", `{"model": "`+scenario.Model+`", "prompt": "hello", "max_tokens": 500, "ignore_eos": true, "stream": true}`)
+	_, err := answer.Read(make([]byte, 1))
 	s.Must(err)
 }
 

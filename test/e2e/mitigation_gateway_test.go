@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -128,7 +129,7 @@ func TestMitigationSeparateTraffic(t *testing.T) {
 	s.wantRecovery(s.awaitMitigation(name))
 	s.Await(func() error {
 		metrics, err := s.Request(http.MethodGet, s.ServiceURL("whyslow-"+name)+"/metrics")
-		if err == nil && (!strings.Contains(metrics, "vllm:prompt_tokens_total") || strings.Contains(metrics, `vllm:prompt_tokens_total{engine="0",model_name="`+scenario.Model+`"} 0`)) {
+		if err == nil && !regexp.MustCompile(`(?m)^vllm:prompt_tokens_total\S* [1-9]`).MatchString(metrics) {
 			return fmt.Errorf("the pool has served nothing:\n%s", metrics)
 		}
 		return err

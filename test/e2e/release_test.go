@@ -143,12 +143,7 @@ func (n *newcomer) upgradeAndTakeAnAlert() {
 
 	alert := fmt.Sprintf(`[{"labels": {"alertname": "VLLMStandingQueue", "namespace": %q, "pod": %q}, "annotations": {"whyslow_objectives": "ttft=250ms"}}]`,
 		n.Name, strings.TrimPrefix(strings.TrimSpace(n.grep(n.Kubectl("get", "pods", "-o", "name"), "pod/chat-")), "pod/"))
-	request, err := http.NewRequestWithContext(n.T.Context(), http.MethodPost, n.ServiceURL("alertmanager")+"/api/v2/alerts", strings.NewReader(alert))
-	n.Must(err)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	n.Must(err)
-	_ = response.Body.Close()
+	n.Must(postOK(n.Namespace, n.ServiceURL("alertmanager")+"/api/v2/alerts", alert).Close())
 	n.Await(func() error {
 		select {
 		case message := <-messages:

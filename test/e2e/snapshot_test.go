@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,11 +80,6 @@ func (s *site) awaitRecorded(count int) []corev1.Pod {
 	s.Kubectl("wait", "latencypolicy/chat", fmt.Sprint("--for=jsonpath={.status.coveredPods}=", count), "--timeout=2m")
 	time.Sleep(oneInterval + time.Second)
 	return pods
-}
-
-func (s *site) fault(pod corev1.Pod, query string) {
-	// An engine that is told to crash may do so before it answers.
-	_, _ = s.Request(http.MethodPost, "http://"+pod.Status.PodIP+":8000/sim/fault?"+query)
 }
 
 func TestSnapshotOfEveryRemoval(t *testing.T) {

@@ -73,10 +73,9 @@ func (w *workday) outerFaults() []fault {
 		{"an engine hangs", func(t *testing.T) {
 			t.Helper()
 			s := w.slow.within(t)
-			engine := "http://" + s.AwaitReady("app="+chat, 1)[0].Status.PodIP + ":8000/sim/fault?hang="
-			for _, hang := range []string{"true", "false"} {
-				_, err := s.Request(http.MethodPost, engine+hang)
-				s.Must(err)
+			pod := s.AwaitReady("app="+chat, 1)[0]
+			for _, query := range []string{"hang=true", "hang=false"} {
+				s.fault(pod, query)
 				time.Sleep(outage / 2)
 			}
 		}},

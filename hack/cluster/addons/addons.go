@@ -12,7 +12,7 @@ var (
 	//go:embed prometheus.yaml
 	Prometheus string
 
-	// Alertmanager sends every alert to the URL that replaces RECEIVER, and answers at the Service alertmanager.
+	// Alertmanager sends every alert to /alerts at the URL that replaces RECEIVER, and answers at the Service alertmanager.
 	//go:embed alertmanager.yaml
 	Alertmanager string
 )
