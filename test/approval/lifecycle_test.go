@@ -141,7 +141,7 @@ func TestAPausedSyncIsRememberedUntilGitHoldsTheFix(t *testing.T) {
 	// Not even deleting it may resume the sync, which would roll forward, or end the reminder.
 	s.must(admin.Delete(t.Context(), s.until("fix", in(v1alpha1.PhaseVerifying))))
 	s.until("fix", ended)
-	m := s.until("fix", ended)
+	m := s.until("fix", ended) // One more pass must not let it go either.
 	if s.deployment().Annotations[fluxPause] == "" || !meta.IsStatusConditionTrue(m.Status.Conditions, v1alpha1.ConditionSyncPaused) || !reminded() {
 		t.Fatalf("the Deployment has %v, and the conditions are %v", s.deployment().Annotations, m.Status.Conditions)
 	}

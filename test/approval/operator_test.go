@@ -34,7 +34,7 @@ type operator struct {
 	reconciler *controllers.MitigationReconciler
 	advance    *controllers.AdvanceApprovals
 	next       http.RoundTripper
-	// writes holds the method and resource of each write that reached the API server, and "snapshot" for each of those.
+	// writes holds the method and resource of each write that reached the API server, and "snapshot" for each snapshot taken.
 	writes []string
 	// dieAfter, unless 0, is the number of the last write that it makes. It does not hear the answer.
 	dieAfter int

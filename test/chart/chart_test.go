@@ -113,7 +113,10 @@ func TestEveryOptionRenders(t *testing.T) {
 	if out, err := run(t, "helm", "lint", "--strict", chart, "--set="+everyFeature); err != nil {
 		t.Error(out)
 	}
+}
+
+func TestAMisspeltValueIsRefused(t *testing.T) {
 	if out, err := run(t, "helm", "template", chart, "--set=mitigation.enabled=true"); err == nil || !strings.Contains(out, "mitigation") {
-		t.Errorf("a misspelt value was accepted: %v", err)
+		t.Errorf("got %v and %.300s", err, out)
 	}
 }

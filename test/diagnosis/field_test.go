@@ -113,6 +113,9 @@ func TestServerLogsAlone(t *testing.T) {
 func TestALoneDumpIsNeverHealthyWithoutObjectives(t *testing.T) {
 	root := shared(t, "field/metrics")
 	dumps, _ := filepath.Glob(filepath.Join(root, "vllm-*.prom"))
+	if len(dumps) == 0 {
+		t.Fatalf("%s holds no dump of vLLM", root)
+	}
 	for _, path := range dumps {
 		if inv := analyzeFiles(t, investigate.New(), "", path); inv.Status.Verdict == v1alpha1.VerdictHealthy || inv.Status.Summary == "" {
 			t.Errorf("%s: %s", path, shown(inv))

@@ -17,13 +17,14 @@ import (
 	"whyslow.dev/whyslow/internal/investigate/gather"
 )
 
+// shared returns a path in the data beside the repository.
 func shared(tb testing.TB, path string) string {
 	tb.Helper()
-	path = filepath.Join("../../../shared", path)
-	if _, err := os.Stat(path); err != nil {
-		tb.Skipf("%s is absent", path)
+	const folder = "../../../shared"
+	if _, err := os.Stat(folder); err != nil {
+		tb.Skip("../shared is absent")
 	}
-	return path
+	return filepath.Join(folder, path)
 }
 
 func readSpec(tb testing.TB, path string) *v1alpha1.LatencyInvestigation {
@@ -171,12 +172,27 @@ func requireTargets(t *testing.T, all []incident) {
 
 func TestLabelledRecordings(t *testing.T) { requireTargets(t, labelledIncidents(t)) }
 
+func asJSON(t *testing.T, inv *v1alpha1.LatencyInvestigation) string {
+	t.Helper()
+	text, err := json.Marshal(inv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 func TestTheSameEvidenceGivesTheSameBytes(t *testing.T) {
 	for _, in := range labelledIncidents(t) {
-		first, _ := json.Marshal(judge(in.spec, in.ev))
-		again, _ := json.Marshal(judge(in.spec, clone(in.ev)))
-		if string(first) != string(again) {
+		if asJSON(t, judge(in.spec, in.ev)) != asJSON(t, judge(in.spec, clone(in.ev))) {
 			t.Errorf("%s: two runs differ", in.id)
+		}
+	}
+}
+
+func TestNoCredentialReachesTheStatus(t *testing.T) {
+	for _, in := range labelledIncidents(t) {
+		if text := asJSON(t, judge(v1alpha1.LatencyInvestigationSpec{}, in.ev)); strings.Contains(text, "sk-example") || strings.Contains(text, "hf_example") {
+			t.Errorf("%s leaks a credential", in.id)
 		}
 	}
 }

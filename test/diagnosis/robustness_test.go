@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"encoding/json"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
@@ -206,15 +204,6 @@ func TestAMissingSourceNeverGivesAConfidentWrongAnswer(t *testing.T) {
 				t.Logf("blind %t: missed the cause in\n%s", blind, strings.Join(s.missed["cause"], "\n"))
 			}
 		})
-	}
-}
-
-func TestNoCredentialReachesTheStatus(t *testing.T) {
-	for _, in := range labelledIncidents(t) {
-		status, _ := json.Marshal(judge(v1alpha1.LatencyInvestigationSpec{}, in.ev))
-		if text := string(status); strings.Contains(text, "sk-example") || strings.Contains(text, "hf_example") {
-			t.Errorf("%s leaks a credential", in.id)
-		}
 	}
 }
 

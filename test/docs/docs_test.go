@@ -22,6 +22,9 @@ func read(t *testing.T, patterns ...string) map[string]string {
 	files := map[string]string{}
 	for _, pattern := range patterns {
 		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
+		if len(paths) == 0 {
+			t.Fatalf("nothing matches %s", pattern)
+		}
 		for _, path := range paths {
 			text, err := os.ReadFile(path)
 			if err != nil {

@@ -33,7 +33,7 @@ func TestEveryAlertIsSeenToFire(t *testing.T) {
 		t.Fatal("no alert was found")
 	}
 	for _, alert := range alerts {
-		if !strings.Contains(string(tests), "alertname: "+alert[1]+"\n    exp_alerts:") {
+		if !strings.Contains(string(tests), "alertname: "+alert[1]+"\n    exp_alerts:\n    - ") {
 			t.Errorf("no test makes %s fire", alert[1])
 		}
 	}
