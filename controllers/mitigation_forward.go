@@ -30,6 +30,7 @@ const (
 func (p *mitigationPass) request() mitigation.Request {
 	spec := &p.m.Spec
 	request := mitigation.Request{Mitigation: p.m, Target: spec.TargetRef, Container: spec.Container, Action: spec.Action, GitOps: spec.GitOps}
+	request.Unfinished = p.m.Status.AppliedAt == nil
 	if intent := p.m.Status.Intent; intent != nil {
 		request.Record = *intent.Record.DeepCopy()
 	}
@@ -38,7 +39,6 @@ func (p *mitigationPass) request() mitigation.Request {
 
 func (p *mitigationPass) plan(ctx context.Context) (*mitigation.Plan, error) {
 	request := p.request()
-	request.Unfinished = p.m.Status.AppliedAt == nil
 	if action := p.m.Spec.Action; request.Unfinished && (action.Restart != nil || action.Isolate != nil) {
 		ev, err := p.gather(ctx, p.now.Add(-analysis.Lookback))
 		if err != nil {

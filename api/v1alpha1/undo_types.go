@@ -69,7 +69,7 @@ type UndoRecord struct {
 	// +kubebuilder:validation:MaxItems=64
 	Objects []ObjectReference `json:"objects,omitempty"`
 
-	// fields are the plain values that it replaced: counts, labels, a strategy. Never a part of a pod template.
+	// fields are the plain values that it replaced: counts, labels, a strategy. Of a pod template, only whyslow's own annotation.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -88,7 +88,7 @@ type ReplacedField struct {
 	// +kubebuilder:validation:MaxItems=8
 	Path []string `json:"path"`
 
-	// purpose is Action, Flag (of the engine), Rollout (replacing pods in place) or Pause (of a sync).
+	// purpose is Action, Flag (of the engine), Rollout (replacing pods in place), Restart (for an undo) or Pause (of a sync).
 	// +required
 	Purpose string `json:"purpose"`
 

@@ -18,6 +18,7 @@ const (
 	forRollout = "Rollout"
 	forPause   = "Pause"
 	forFlag    = "Flag"
+	forRestart = "Restart"
 )
 
 // at gives the value at a path, and the zero value where there is none of that type.

@@ -112,14 +112,21 @@ func (a reconfigure) revert(ctx context.Context, p *planner, why Why) error {
 	}
 	due := a.reversed(l)
 	isMarked := at[string](p.target, restartMark...) == p.id()
+	owesRestart := slices.ContainsFunc(p.Request.Record.Fields, func(f v1alpha1.ReplacedField) bool {
+		return f.Purpose == forRestart && f.Previous == encode(at[any](p.target, restartMark...))
+	})
 	switch {
-	case len(due) > 0 || isMarked:
+	case len(due) > 0 || isMarked || owesRestart:
 		p.Message = "set " + cmp.Or(describe(due), "the earlier values") + " again"
-		if _, err := l.write(p, due, vllm.Restore); err != nil {
+		editsConfigMap, err := l.write(p, due, vllm.Restore)
+		switch {
+		case err != nil:
 			return err
-		}
-		if isMarked {
+		case isMarked:
 			p.change(p.target, nil, restartMark...)
+		case owesRestart || editsConfigMap && !p.Unfinished:
+			// A later action has replaced this one's mark. The record tells a pass after a crash that the restart is still due.
+			p.replace(p.target, forRestart, p.id()+"-undone", restartMark...)
 		}
 		return p.beginRollout(a.InPlace)
 	case why == Deleted:
