@@ -30,7 +30,7 @@ const (
 	primePoll  = 500 * time.Millisecond
 	// firstPoll is time enough to find pods that are being recorded already.
 	firstPoll = 100 * time.Millisecond
-	// gatherTimeout frees a worker from a source that hangs.
+	// gatherTimeout frees a worker from a source that hangs. Its context lasts while the evidence is held: see prometheus.Sources.TakeTurns.
 	gatherTimeout = 2 * time.Minute
 	workers       = 4
 	// A failed pass is tried again after minRetry, and then ever more rarely.
@@ -139,7 +139,9 @@ func (r *InvestigationReconciler) begin(ctx context.Context, inv *v1alpha1.Laten
 
 // judge gives a verdict on the evidence so far, and returns when to judge again: 0 once the answer is final.
 func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (time.Duration, error) {
-	gathered, err := r.gather(ctx, inv, owner, now)
+	holding, drop := context.WithTimeout(ctx, gatherTimeout)
+	defer drop()
+	gathered, err := r.gather(holding, inv, owner, now)
 	var ev *evidence.Evidence
 	result := investigate.Result{Problem: asProblem(err)}
 	switch {
@@ -175,8 +177,6 @@ func (r *InvestigationReconciler) judge(ctx context.Context, inv *v1alpha1.Laten
 }
 
 func (r *InvestigationReconciler) gather(ctx context.Context, inv *v1alpha1.LatencyInvestigation, owner string, now time.Time) (*gather.Gathered, error) {
-	ctx, cancel := context.WithTimeout(ctx, gatherTimeout)
-	defer cancel()
 	sources := r.Sources
 	sources.Recorder = r.Recorder.View(owner)
 	from, to := investigate.Range(inv, now)

@@ -65,14 +65,16 @@ type mitigationPass struct {
 	requester v1alpha1.Requester
 	writer    client.Client
 	// evidence is gathered at most once.
-	evidence *evidence.Evidence
+	evidence     *evidence.Evidence
+	dropEvidence context.CancelFunc
 	// next is when to look again; 0 is never.
 	next time.Duration
 }
 
 // Reconcile takes one step.
 func (r *MitigationReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	p := &mitigationPass{MitigationReconciler: r, m: &v1alpha1.Mitigation{}, now: time.Now()}
+	p := &mitigationPass{MitigationReconciler: r, m: &v1alpha1.Mitigation{}, now: time.Now(), dropEvidence: func() {}}
+	defer func() { p.dropEvidence() }()
 	if err := r.Client.Get(ctx, request.NamespacedName, p.m); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.forget(request.NamespacedName)
@@ -184,8 +186,7 @@ func (p *mitigationPass) gather(ctx context.Context, from time.Time) (*evidence.
 	if p.evidence != nil {
 		return p.evidence, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, gatherTimeout)
-	defer cancel()
+	ctx, p.dropEvidence = context.WithTimeout(ctx, gatherTimeout)
 	question, sources := verification.Question(p.m), p.Sources
 	sources.Recorder = p.Recorder.View(p.owner())
 	var err error

@@ -146,6 +146,7 @@ func newSources(manager ctrl.Manager, s *settings) (gather.Live, error) {
 		if sources.Prometheus, err = prometheus.Load(s.sourcesFile); err != nil {
 			return gather.Live{}, fmt.Errorf("--sources: %w", err)
 		}
+		sources.Prometheus.TakeTurns()
 	}
 	if s.traces.HTTPAddress == "" && s.traces.GRPCAddress == "" {
 		return sources, nil

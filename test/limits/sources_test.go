@@ -3,11 +3,13 @@
 package limits
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,8 +28,8 @@ func TestScrapes(t *testing.T) {
 	})
 }
 
-// fromPrometheus investigates that much of the past, in a Prometheus that answers each query with these series.
-func fromPrometheus(t *testing.T, past time.Duration, result func(until int64) input) *evidence.Evidence {
+// answeringWith returns a Prometheus that answers each query with these series.
+func answeringWith(t *testing.T, result func(until int64) input) *prometheus.Sources {
 	t.Helper()
 	address := serve(t, func(r *http.Request) input {
 		if strings.HasSuffix(r.URL.Path, "/values") {
@@ -38,8 +40,17 @@ func fromPrometheus(t *testing.T, past time.Duration, result func(until int64) i
 	})
 	sources, err := prometheus.New("", prometheus.Config{Name: "main", URL: address, Timeout: "10m"})
 	must(t, err)
+	sources.TakeTurns()
+	return sources
+}
+
+// judgeFrom investigates that much of the past, as a worker of the operator does.
+func judgeFrom(t *testing.T, sources *prometheus.Sources, past time.Duration) *evidence.Evidence {
+	t.Helper()
+	ctx, drop := context.WithCancel(t.Context())
+	defer drop()
 	now := time.Now()
-	ev, err := gather.Live{Reader: readerOf(t, objects(1, plainArgs)), Prometheus: sources}.Gather(t.Context(), gather.Request{Ref: chat, From: now.Add(-past), To: now})
+	ev, err := gather.Live{Reader: readerOf(t, objects(1, plainArgs)), Prometheus: sources}.Gather(ctx, gather.Request{Ref: chat, From: now.Add(-past), To: now})
 	must(t, err)
 	investigate.Judge(investigate.New(), ev)
 	return ev
@@ -64,7 +75,7 @@ func quarterHour(series, padding int) func(int64) input {
 
 func TestPrometheusRange(t *testing.T) {
 	if inOperator(t) {
-		says(t, fromPrometheus(t, 10*7*24*time.Hour, quarterHour(1, 0)).Sources, "more than 7 days")
+		says(t, judgeFrom(t, answeringWith(t, quarterHour(1, 0)), 10*7*24*time.Hour).Sources, "more than 7 days")
 	}
 }
 
@@ -72,17 +83,24 @@ func TestPrometheusSamples(t *testing.T) {
 	if !inOperator(t) {
 		return
 	}
-	// 336 queries of 900,000 samples each.
-	ev := fromPrometheus(t, 84*time.Hour, quarterHour(1000, 0))
-	says(t, ev.Sources, "samples of the target; shorten the window")
-	if len(ev.Replicas[0].Engines) == 0 {
-		t.Error("the newest samples were not kept")
+	// 336 queries of 900,000 samples each, for each of the four investigations that are judged at once.
+	sources := answeringWith(t, quarterHour(1000, 0))
+	var workers sync.WaitGroup
+	for range 4 {
+		workers.Go(func() {
+			ev := judgeFrom(t, sources, 84*time.Hour)
+			says(t, ev.Sources, "samples of the target; shorten the window")
+			if len(ev.Replicas[0].Engines) == 0 {
+				t.Error("the newest samples were not kept")
+			}
+		})
 	}
+	workers.Wait()
 }
 
 func TestPrometheusAnswer(t *testing.T) {
 	if inOperator(t) {
 		// Few samples, or their limit would come first.
-		says(t, fromPrometheus(t, time.Hour, quarterHour(10*256, mib)).Sources, "more than 256 MiB")
+		says(t, judgeFrom(t, answeringWith(t, quarterHour(10*256, mib)), time.Hour).Sources, "more than 256 MiB")
 	}
 }

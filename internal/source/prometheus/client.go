@@ -36,6 +36,7 @@ type Source struct {
 	client  *http.Client
 	timeout time.Duration
 	dialect assemble.Dialect
+	turn    turn
 }
 
 func newSource(folder string, c Config) (*Source, error) {

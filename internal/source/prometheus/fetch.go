@@ -40,12 +40,12 @@ var (
 // Fetch returns the raw samples of the selected series with from ≤ t ≤ to.
 // It can return both series and an error: the series are then all that could be had, and the error says what is missing.
 func (s *Source) Fetch(ctx context.Context, selection *assemble.Selection, from, to time.Time) ([]source.Series, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	f := &fetch{source: s, selection: selection, window: window{from.UnixMilli(), to.UnixMilli()}}
 	limit := min(MaxSamples, debug.SetMemoryLimit(-1)/memoryPerSample)
-	f.room = limit
-	series := f.run(ctx)
+	f, err := s.fetchInTurn(ctx, selection, window{from.UnixMilli(), to.UnixMilli()}, limit)
+	if err != nil {
+		return nil, fmt.Errorf("waiting for other large investigations to be done with source %s: %w", s.name, err)
+	}
+	series := f.series
 	if errors.Is(f.err, errTooMuch) {
 		f.err = tooMuch(limit)
 	}
@@ -56,6 +56,33 @@ func (s *Source) Fetch(ctx context.Context, selection *assemble.Selection, from,
 		return series, fmt.Errorf("source %s %w", s.name, f.err)
 	}
 	return series, nil
+}
+
+// fetchInTurn gives the same series whatever else is being fetched: one that turns out large begins again in its turn.
+func (s *Source) fetchInTurn(ctx context.Context, selection *assemble.Selection, w window, limit int64) (*fetch, error) {
+	within := func(room int64) *fetch {
+		ctx, cancel := context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+		f := &fetch{source: s, selection: selection, window: w, room: room}
+		f.series = f.run(ctx)
+		return f
+	}
+	small := limit / smallShare
+	if !s.turn.tryTake() {
+		if f := within(small); !f.overflowed {
+			return f, nil
+		}
+		if err := s.turn.take(ctx); err != nil {
+			return nil, err
+		}
+	}
+	f := within(limit)
+	if limit-f.room <= small {
+		s.turn.release()
+	} else {
+		context.AfterFunc(ctx, s.turn.release)
+	}
+	return f, nil
 }
 
 func tooMuch(limit int64) error {
@@ -72,7 +99,9 @@ type fetch struct {
 	selection *assemble.Selection
 	window    window
 	// room is the number of samples that may still be kept.
-	room int64
+	room       int64
+	overflowed bool
+	series     []source.Series
 	// err is the first thing that went wrong.
 	err error
 }
@@ -157,7 +186,7 @@ func (f *fetch) askAll(ctx context.Context, requests []request) []answer {
 	for _, a := range answers {
 		f.room -= a.samples
 	}
-	f.err = cmp.Or(f.err, cmp.Or(errs...))
+	f.err, f.overflowed = cmp.Or(f.err, cmp.Or(errs...)), f.overflowed || errors.Is(errors.Join(errs...), errTooMuch)
 	if f.err == nil && slices.ContainsFunc(answers, func(a answer) bool { return a.partial }) {
 		f.err = errPartial
 	}

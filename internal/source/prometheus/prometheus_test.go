@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"bytes"
+	"context"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -46,7 +47,12 @@ func fetchFrom(t *testing.T, fields string) ([]source.Series, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := sources.Pick("")
+	return fetchOf(t.Context(), t, sources, "")
+}
+
+func fetchOf(ctx context.Context, t *testing.T, sources *Sources, name string) ([]source.Series, error) {
+	t.Helper()
+	s, err := sources.Pick(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +60,7 @@ func fetchFrom(t *testing.T, fields string) ([]source.Series, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.Fetch(t.Context(), selection, time.Unix(0, 0), time.Unix(60, 0))
+	return s.Fetch(ctx, selection, time.Unix(0, 0), time.Unix(60, 0))
 }
 
 func answering(queries string) http.HandlerFunc {
@@ -127,6 +133,48 @@ func TestAnAnswerIsGivenUpWhereItWouldNotFitTheMemoryLimit(t *testing.T) {
 	_, err := fetchFrom(t, fmt.Sprintf("url: %q", server.URL))
 	if want := "more than 1048576 samples of the target; shorten the window, or raise GOMEMLIMIT"; !strings.Contains(fmt.Sprint(err), want) {
 		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestLargeFetchesTakeTurns(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(64 << 20))
+	const large = 100_000
+	var values strings.Builder
+	for at := range large {
+		fmt.Fprintf(&values, `[%d,"1"],`, at)
+	}
+	small := httptest.NewServer(answering("{" + matrix + "}"))
+	defer small.Close()
+	big := httptest.NewServer(answering("{" + strings.Replace(matrix, `[1.5,"2"],[2,"NaN"]`, strings.TrimSuffix(values.String(), ","), 1) + "}"))
+	defer big.Close()
+	sources, err := New("", Config{Name: "small", URL: small.URL}, Config{Name: "big", URL: big.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources.TakeTurns()
+	samples := func(ctx context.Context, name string) (int, error) {
+		series, err := fetchOf(ctx, t, sources, name)
+		if err != nil {
+			return 0, err
+		}
+		return series[0].Len(), nil
+	}
+
+	holder, drop := context.WithCancel(t.Context())
+	defer drop()
+	for _, name := range []string{"small", "big", "small"} {
+		if _, err := samples(holder, name); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+	}
+	impatient, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	if got, err := samples(impatient, "big"); err == nil {
+		t.Errorf("got %d samples while another large answer was held", got)
+	}
+	time.AfterFunc(100*time.Millisecond, drop)
+	if got, err := samples(t.Context(), "big"); got != large {
+		t.Errorf("after its wait a fetch got %d of %d samples: %v", got, large, err)
 	}
 }
 
