@@ -38,8 +38,10 @@ const (
 	notesBytes  = 512
 	// maxTextRunes is the CRD's limit on a note and on a requester.
 	maxTextRunes = 512
-	// MaxCited bounds the snapshots that one investigation reads.
-	MaxCited = 64
+	// MaxCited bounds the snapshots that one investigation reads, and maxCitedBytes their size once opened.
+	// That of a busy engine opens to half a MiB, and one with thousands of series to more than twice that.
+	MaxCited      = 64
+	maxCitedBytes = 48 << 20
 )
 
 var takenTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -137,12 +139,13 @@ func (st *Store) KeepJudged(ctx context.Context, inv *v1alpha1.LatencyInvestigat
 func (st *Store) Since(ctx context.Context, namespace string, pod func(string) bool, from time.Time) ([]gather.Kept, error) {
 	entries, failure := List(ctx, st.Cache, client.InNamespace(namespace))
 	var kept []gather.Kept
+	var bytes int
 	for _, e := range slices.Backward(entries) {
 		if e.Pod == "" || e.TakenAt.Before(from) || !pod(e.Pod) {
 			continue
 		}
-		if len(kept) == MaxCited {
-			return kept, fmt.Errorf("only the newest %d snapshots were read", MaxCited)
+		if len(kept) == MaxCited || bytes >= maxCitedBytes {
+			return kept, fmt.Errorf("only the newest %d snapshots were read", len(kept))
 		}
 		var s v1alpha1.EvidenceSnapshot
 		var r *recording.Recording
@@ -151,11 +154,26 @@ func (st *Store) Since(ctx context.Context, namespace string, pod func(string) b
 			r, err = Open(&s)
 		}
 		if err == nil {
-			kept = append(kept, gather.Kept{Name: e.Name, Pod: e.Pod, Recording: r})
+			kept, bytes = append(kept, gather.Kept{Name: e.Name, Pod: e.Pod, Recording: r}), bytes+openedBytes(r)
 		}
 		failure = cmp.Or(failure, client.IgnoreNotFound(err))
 	}
 	return kept, failure
+}
+
+// openedBytes counts no times, since the series of a table share theirs.
+func openedBytes(r *recording.Recording) int {
+	const perSeries, perValue = 256, 8
+	bytes := len(r.Objects) + len(r.Traces)
+	for _, logs := range []map[string][]byte{r.Logs, r.PreviousLogs} {
+		for _, text := range logs {
+			bytes += len(text)
+		}
+	}
+	for _, s := range r.Series {
+		bytes += perSeries + perValue*s.Len()
+	}
+	return bytes
 }
 
 // OfInvestigation returns the snapshot of what a finished investigation judged, or says why there is none.

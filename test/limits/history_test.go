@@ -134,6 +134,51 @@ func TestSnapshotOfAnInvestigation(t *testing.T) {
 	})
 }
 
+// idle is a pod whose values never change.
+type idle struct{ *noise }
+
+func (i idle) reading(at time.Time) pods.Reading {
+	return pods.Reading{At: at, Layout: i.layout, Values: make([]float64, i.width)}
+}
+
+func (i idle) Scrape(context.Context, pods.Endpoint) (pods.Reading, *evidence.Problem) {
+	return i.reading(time.Now()), nil
+}
+
+func TestCitedSnapshots(t *testing.T) {
+	if !inOperator(t) {
+		return
+	}
+	// An idle pod's readings take next to no room in a snapshot, so the more series it has, the larger that opens.
+	for series, wantAll := range map[int]bool{20: true, 2000: false} {
+		scraper, history := idle{newNoise(series)}, pods.History{Pod: podName(0)}
+		for at := time.Now().Add(-30 * time.Minute); at.Before(time.Now()); at = at.Add(2 * time.Second) {
+			history.Readings = append(history.Readings, scraper.reading(at))
+		}
+		cluster, reader := emptyCluster(t), readerOf(t, objects(1, plainArgs))
+		store := &snapshot.Store{Client: cluster, Cache: cluster}
+		var pod corev1.Pod
+		must(t, reader.Get(t.Context(), client.ObjectKey{Namespace: "serving", Name: podName(0)}, &pod))
+		name, err := snapshot.NewTaker(store, fixedHistory{history}, scraper, nil).Take(t.Context(), &pod, snapshot.Request("1"))
+		must(t, err)
+		var kept v1alpha1.EvidenceSnapshot
+		must(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: "serving", Name: name}, &kept))
+		for i := range 10 * 64 {
+			kept.Name, kept.ResourceVersion = fmt.Sprint(name, "-", i), ""
+			must(t, cluster.Create(t.Context(), &kept))
+		}
+
+		now := time.Now()
+		gathered, err := gather.Live{Reader: reader, Snapshots: store}.Collect(t.Context(), gather.Request{Ref: chat, From: now.Add(-time.Hour), To: now})
+		must(t, err)
+		cited := len(gathered.Cited)
+		says(t, investigate.Judge(investigate.New(), gathered.Evidence()).Status.Sources, fmt.Sprintf("only the newest %d snapshots were read", cited))
+		if cited == 0 || cited > 64 || (cited == 64) != wantAll {
+			t.Errorf("%d snapshots of %d series each are cited", cited, series)
+		}
+	}
+}
+
 func TestNotificationsWaiting(t *testing.T) {
 	if !inOperator(t) {
 		return
