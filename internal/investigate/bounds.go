@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -18,7 +19,21 @@ const (
 	fewItems, someItems, manyItems, mostItems = 8, 16, 32, 64
 	maxEvidence, maxRuledOut, maxEntries      = 12, 48, 128
 	maxText, maxValue, maxQuery               = 2048, 512, 2048
+	// maxSettingsBytes bounds each map and list of settings as JSON, which writes some characters as six.
+	maxSettingsBytes = 16 << 10
 )
+
+// room is what is left of maxSettingsBytes.
+type room int
+
+func (r *room) fits(item any) bool {
+	encoded, err := json.Marshal(item)
+	if err != nil || len(encoded) > int(*r) {
+		return false
+	}
+	*r -= room(len(encoded))
+	return true
+}
 
 // convert maps at most limit items.
 func convert[In, Out any](items []In, limit int, to func(In) Out) []Out {
@@ -51,9 +66,11 @@ func entries(m map[string]string) map[string]string {
 	if len(m) == 0 {
 		return nil
 	}
-	bounded := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(m))[:min(len(m), maxEntries)] {
-		bounded[value(key)] = value(m[key])
+	bounded, left := map[string]string{}, room(maxSettingsBytes)
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if entry := [2]string{value(key), value(m[key])}; len(bounded) < maxEntries && left.fits(entry) {
+			bounded[entry[0]] = entry[1]
+		}
 	}
 	return bounded
 }

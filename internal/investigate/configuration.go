@@ -2,6 +2,7 @@ package investigate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -9,7 +10,8 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
-func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) *v1alpha1.Configuration {
+// configurationOf also returns a caveat where settings had to be left out.
+func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) (_ *v1alpha1.Configuration, caveats []string) {
 	current, launch := currentRevision(ev), currentLaunch(ev)
 	pods := slices.Clone(ev.Replicas)
 	interest := func(pod evidence.Replica) int {
@@ -22,14 +24,19 @@ func configurationOf(ev *evidence.Evidence, findings []analysis.Finding) *v1alph
 		return 1
 	}
 	slices.SortStableFunc(pods, func(a, b evidence.Replica) int { return cmp.Compare(interest(a), interest(b)) })
-	return &v1alpha1.Configuration{
+	changes := slices.Concat(current.Changes, ev.Drift)
+	c := &v1alpha1.Configuration{
 		Launch:          launchOf(launch),
 		Revision:        int64(current.Number),
-		Changes:         convert(slices.Concat(current.Changes, ev.Drift), manyItems, changeOf),
+		Changes:         changesOf(changes),
 		DesiredReplicas: integer[int32](ev.Target.DesiredReplicas),
 		Pods:            convert(pods, manyItems, func(pod evidence.Replica) v1alpha1.PodRecord { return podRecordOf(pod, ev.Revisions, launch.Digest) }),
 		OmittedPods:     *integer[int32](evidence.Of(float64(max(0, len(pods)-manyItems)))),
 	}
+	if omitted := len(launch.Flags) - len(c.Flags) + len(launch.Env) - len(c.Env) + len(changes) - len(c.Changes); omitted > 0 {
+		caveats = []string{fmt.Sprintf("%d flags, variables or changes are not listed, to keep the status small. The diagnosis saw them all.", omitted)}
+	}
+	return c, caveats
 }
 
 func currentRevision(ev *evidence.Evidence) evidence.Revision {

@@ -2,6 +2,7 @@ package investigate
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 )
 
 func statusOf(d analysis.Diagnosis, spec *v1alpha1.LatencyInvestigationSpec, ev *evidence.Evidence) v1alpha1.LatencyInvestigationStatus {
+	configuration, omissions := configurationOf(ev, d.Findings)
 	return v1alpha1.LatencyInvestigationStatus{
 		Target:   targetOf(spec, ev.Target),
 		Verdict:  v1alpha1.Verdict(d.Verdict),
@@ -47,18 +49,18 @@ func statusOf(d analysis.Diagnosis, spec *v1alpha1.LatencyInvestigationSpec, ev 
 		RuledOut: convert(d.RuledOut, maxRuledOut, func(r analysis.RuledOut) v1alpha1.RuledOut {
 			return v1alpha1.RuledOut{Cause: string(r.Cause), Reason: text(r.Reason)}
 		}),
-		CoincidentChanges: convert(d.Coincident, manyItems, changeOf),
+		CoincidentChanges: changesOf(d.Coincident),
 		Advice: convert(d.Advice, someItems, func(n analysis.Note) v1alpha1.Advice {
 			return v1alpha1.Advice{Risk: n.Name, Message: text(n.Text)}
 		}),
 		MissingSignals: convert(d.Missing, someItems, func(n analysis.Note) v1alpha1.MissingSignal {
 			return v1alpha1.MissingSignal{Signal: n.Name, Message: text(n.Text)}
 		}),
-		Caveats: convert(d.Caveats, someItems, text),
+		Caveats: convert(slices.Concat(d.Caveats, omissions), someItems, text),
 		Sources: convert(ev.Sources, someItems, func(s evidence.Source) v1alpha1.SourceStatus {
 			return v1alpha1.SourceStatus{Name: s.Name, State: string(s.State), Message: text(s.Message)}
 		}),
-		Configuration: configurationOf(ev, d.Findings),
+		Configuration: configuration,
 	}
 }
 
@@ -87,7 +89,7 @@ func findingOf(f analysis.Finding) v1alpha1.Finding {
 	return v1alpha1.Finding{
 		Cause: string(f.Cause), Confidence: v1alpha1.Confidence(f.Confidence.String()), Summary: text(f.Summary),
 		Model: value(f.Model), Role: f.Role,
-		Pods: convert(f.Pods, manyItems, value), Changes: convert(f.Changes, manyItems, changeOf),
+		Pods: convert(f.Pods, manyItems, value), Changes: changesOf(f.Changes),
 		EvidenceFor: convert(f.For, maxEvidence, observation), EvidenceAgainst: convert(f.Against, maxEvidence, observation),
 		Consequences: convert(f.Consequences, maxEvidence, text),
 		RefutedIf:    f.RefutedIf, NextTest: f.NextTest, MaxSaving: durationOf(f.MaxSaving), Mitigations: f.Mitigations,
@@ -95,6 +97,9 @@ func findingOf(f analysis.Finding) v1alpha1.Finding {
 	}
 }
 
-func changeOf(c evidence.Change) v1alpha1.Change {
-	return v1alpha1.Change{Field: value(c.Field), From: value(c.From), To: value(c.To), Revision: int64(c.Revision), Time: timeOf(c.At)}
+func changesOf(changes []evidence.Change) []v1alpha1.Change {
+	left := room(maxSettingsBytes)
+	return slices.DeleteFunc(convert(changes, manyItems, func(c evidence.Change) v1alpha1.Change {
+		return v1alpha1.Change{Field: value(c.Field), From: value(c.From), To: value(c.To), Revision: int64(c.Revision), Time: timeOf(c.At)}
+	}), func(c v1alpha1.Change) bool { return !left.fits(c) })
 }

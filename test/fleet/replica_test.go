@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,13 +30,19 @@ type replica struct {
 // startManager runs the manager until it is killed or the test ends, and waits until it is ready.
 func startManager(tb testing.TB, flags ...string) *replica {
 	tb.Helper()
+	return startManagerBy(tb, []string{managerPath}, flags...)
+}
+
+// startManagerBy is startManager through a command that ends with the manager's path.
+func startManagerBy(tb testing.TB, command []string, flags ...string) *replica {
+	tb.Helper()
 	output, err := os.CreateTemp(tb.TempDir(), "manager")
 	must(tb, err)
 	at := func(port int) string { return fmt.Sprintf("%s:%d", servingIP, port) }
-	started, err := process.Start(&exec.Cmd{Path: managerPath, Env: []string{"KUBECONFIG=" + kubeconfig}, Args: append([]string{
-		"manager", "--enable-snapshots", "--log-level=error", "--pprof-bind-address=" + *pprofAddress,
+	started, err := process.Start(&exec.Cmd{Path: command[0], Env: []string{"KUBECONFIG=" + kubeconfig}, Args: slices.Concat(command, []string{
+		"--enable-snapshots", "--log-level=error", "--pprof-bind-address=" + *pprofAddress,
 		"--webhook-bind-address=" + at(webhookPort), "--health-probe-bind-address=" + at(healthPort), "--metrics-bind-address=" + at(metricsPort),
-	}, flags...)}, output)
+	}, flags)}, output)
 	must(tb, err)
 	tb.Cleanup(func() {
 		started.Kill()
