@@ -59,6 +59,7 @@ func (c *incident) spike() (view, bool) {
 	// The bin in which the spike ended holds some of it.
 	after := c.g.over(span{min(spike.to+c.g.interval, c.window.to-c.g.interval), c.window.to})
 	arrivals := compare(c.before, spike, view.offered)
+	arrivals.now = spike.surelyOffered()
 	arrivals.nNow = max(arrivals.nNow, arrivals.now.Or(0)*spike.seconds())
 	withTrouble := (spike.from <= c.now.from+2*c.g.interval || spike.from < c.now.to && c.recovered()) && c.now.from <= spike.to+2*c.g.interval
 	fellBack := after.offered().Over(arrivals.before).Below(math.Sqrt(arrivals.ratio().Or(1)))

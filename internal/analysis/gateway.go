@@ -49,6 +49,15 @@ func (v view) offered() Value {
 	return v.admitted()
 }
 
+// surelyOffered leaves out what a pod that went is assumed to have served after its last scrape: its successor may have counted the same requests.
+func (v view) surelyOffered() Value {
+	if v.gatewayRate(evidence.GatewayRequests).Above(0) {
+		return v.offered()
+	}
+	assumed := v.rate(observations(evidence.TTFT)).Minus(evidence.Of(v.firstTokens() / v.seconds()))
+	return v.admitted().Minus(assumed.Max(evidence.Of(0)))
+}
+
 // retryShare is the share of the attempts that reached the pods that were retries.
 func (v view) retryShare() Value {
 	retries := v.gatewayTotal(evidence.GatewayRetries)
