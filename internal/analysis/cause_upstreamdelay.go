@@ -30,9 +30,9 @@ func assessUpstreamDelay(c *incident) (*Finding, string) {
 	}
 	hop, query := "between the gateway and the pods", c.g.meanQuery(evidence.GatewayDuration)
 	switch {
-	case c.now.applicationTime().Minus(evidence.Of(c.now.gatewayTime().Or(0))).Over(added).AtLeast(0.5):
+	case c.now.applicationTime().Minus(evidence.Of(c.now.gatewayTime().Or(0))).Over(added).AtLeast(greaterPart):
 		hop, query = "in the application, before it calls the engine", ""
-	case c.now.gatewayMean(evidence.GatewayQueueTime).Over(outside.now).AtLeast(0.5):
+	case c.now.gatewayMean(evidence.GatewayQueueTime).Over(outside.now).AtLeast(greaterPart):
 		hop, query = "in the gateway's own queue", c.g.meanQuery(evidence.GatewayQueueTime)
 	}
 	f := &Finding{
@@ -47,7 +47,7 @@ func assessUpstreamDelay(c *incident) (*Finding, string) {
 		f.weak = true
 		f.doubt(Medium, "the engine has a queue as well, and the gateway may hold requests back because it is full")
 	}
-	if inside := c.shiftOf(meanOf(evidence.E2E)); inside.rose(perceptibleRise) && added.Over(inside.now).Below(0.5) {
+	if inside := c.shiftOf(meanOf(evidence.E2E)); inside.rose(perceptibleRise) && added.Over(inside.now).Below(greaterPart) {
 		f.weak = true
 		f.doubt(Medium, "the engine slowed as well, and means that are scraped at different times drift apart while latency climbs")
 	}

@@ -107,10 +107,10 @@ func (c *incident) slowStreaming() bool {
 // so for them the measure is the wait's part of the time to the first token.
 func (v view) queued() bool {
 	if v.g.ev.Undated {
-		return v.waitingShare().AtLeast(standingQueueShare) || v.mean(evidence.QueueTime).Over(v.mean(evidence.TTFT)).AtLeast(0.5)
+		return v.waitingShare().AtLeast(standingQueueShare) || v.mean(evidence.QueueTime).Over(v.mean(evidence.TTFT)).AtLeast(greaterPart)
 	}
 	return v.waitingShare().AtLeast(queueShare) || v.mean(evidence.QueueTime).Over(v.mean(evidence.E2E)).AtLeast(queueShare) ||
-		v.queueTime().Over(v.mean(evidence.TTFT)).AtLeast(2.0/3) && v.peak(evidence.Waiting).Above(0)
+		v.queueTime().Over(v.mean(evidence.TTFT)).AtLeast(queueBeforeToken) && v.peak(evidence.Waiting).Above(0)
 }
 
 // standingQueue reports a queue that is long, and there in each third of the time.

@@ -60,10 +60,17 @@ func (c *incident) measurements() []Measurement {
 	add("CutOffShare", "ratio", g.shareQuery(evidence.FinishedAtLimit, evidence.Finished), view.cutOffShare)
 	add("PrefixHitShare", "ratio", g.shareQuery(evidence.PrefixHits, evidence.PrefixQueries), view.prefixHitShare)
 	add("DraftAcceptance", "ratio", g.shareQuery(evidence.AcceptedTokens, evidence.DraftTokens), view.draftAcceptance)
+	add("AcceptedPerDraft", "tokens", g.shareQuery(evidence.AcceptedTokens, evidence.Drafts), func(v view) Value {
+		return v.total(counted(evidence.AcceptedTokens)).Over(v.total(counted(evidence.Drafts)))
+	})
 
 	add("Replicas", "pods", "", view.replicas)
+	add("DesiredReplicas", "pods", g.gaugeQuery(evidence.DesiredReplicas), func(v view) Value {
+		return v.samples(g.ev.Fleet.Series[evidence.DesiredReplicas]).Mean()
+	})
 	add("Running", "requests", summedQuery(g.gaugeQuery(evidence.Running)), gaugeOf(evidence.Running))
 	add("Waiting", "requests", summedQuery(g.gaugeQuery(evidence.Waiting)), gaugeOf(evidence.Waiting))
+	add("Deferred", "requests", summedQuery(g.gaugeQuery(evidence.Deferred)), gaugeOf(evidence.Deferred))
 	add("KVUsage", "ratio", g.gaugeQuery(evidence.KVUsage), func(v view) Value { return v.perEngine(evidence.KVUsage) })
 	add("Preemptions", "events", summedQuery(g.rateQuery(evidence.Preemptions)), func(v view) Value { return v.total(counted(evidence.Preemptions)) })
 
@@ -72,6 +79,7 @@ func (c *incident) measurements() []Measurement {
 	gpu("GPUTemperature", "celsius", evidence.GPUTemperature)
 	gpu("GPUPower", "watts", evidence.GPUPower)
 	gpu("GPUMemoryUsed", "bytes", evidence.GPUMemoryUsed)
+	gpu("GPUMemoryFree", "bytes", evidence.GPUMemoryFree)
 	add("CPUThrottledShare", "ratio", g.shareQuery(evidence.ThrottledPeriods, evidence.CPUPeriods), view.throttledShare)
 	for _, p := range []struct {
 		name, unit, query string

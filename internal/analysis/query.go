@@ -29,7 +29,8 @@ func (g *group) selector(signal evidence.Signal) (evidence.Selector, bool) {
 			return s, true
 		}
 	}
-	return evidence.Selector{}, false
+	s, ok := g.ev.Fleet.Selectors[signal]
+	return s, ok
 }
 
 // rated writes the rate of a selector over four scrape intervals, in whole minutes.

@@ -69,6 +69,8 @@ const (
 	baselineSwings = 1.5
 	// tailRise is how much more the tail must move than the median for the symptom to be the tail.
 	tailRise = 1.5
+	// greaterPart is the share of a time that one place must hold to be named as where the time goes.
+	greaterPart = 0.5
 	// gatewayAgreement is the factor within which the gateway's mean agrees with the engine's.
 	gatewayAgreement = 1.1
 )
@@ -121,6 +123,8 @@ const (
 const (
 	// queueShare is the share of the requests in an engine that wait, from which on there is a queue to speak of.
 	queueShare = 0.08
+	// queueBeforeToken is the wait's share of the time to the first token that makes a queue even where long answers dwarf it.
+	queueBeforeToken = 2.0 / 3
 	// standingQueueShare is a queue that is trouble even with nothing to compare it with.
 	standingQueueShare = 0.25
 	// atCap is how near to its cap running must be to touch it: a slot is empty for a step when a request ends.

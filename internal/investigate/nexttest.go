@@ -14,12 +14,6 @@ import (
 	"whyslow.dev/whyslow/internal/vllm"
 )
 
-// The values that a test tries where no earlier one is known.
-const (
-	roomyMemoryShare = 0.9
-	smallTokenBudget = 512
-)
-
 // A causeTest says what should get better if a cause is taken away, and how to do that where no rollout brought it.
 type causeTest struct {
 	metric, statistic string
@@ -35,15 +29,15 @@ var causeTests = map[analysis.Cause]causeTest{
 		return whole("--max-num-seqs", signalOf(d, "Running").Window.Over(signalOf(d, "Replicas").Window).Scale(0.5))
 	}},
 	analysis.PrefillInterference: {"ITL", "p99", func(l evidence.Launch, _ analysis.Diagnosis) (string, string) {
-		return onlyIf(l.TokenBudget.Or(2*smallTokenBudget) > smallTokenBudget && !l.MaxSequences.Above(smallTokenBudget),
-			"--max-num-batched-tokens", fmt.Sprint(smallTokenBudget))
+		return onlyIf(l.TokenBudget.Or(2*vllm.SmallTokenBudget) > vllm.SmallTokenBudget && !l.MaxSequences.Above(vllm.SmallTokenBudget),
+			"--max-num-batched-tokens", fmt.Sprint(vllm.SmallTokenBudget))
 	}},
 	analysis.KVCachePressure: {"E2E", "mean", func(l evidence.Launch, _ analysis.Diagnosis) (string, string) {
 		switch {
 		case l.Flags["num-gpu-blocks-override"] != "":
 			return "--num-gpu-blocks-override", ""
-		case l.Flags["kv-cache-memory-bytes"] == "" && l.GPUMemoryShare.Below(roomyMemoryShare-0.05):
-			return "--gpu-memory-utilization", fmt.Sprint(roomyMemoryShare)
+		case l.Flags["kv-cache-memory-bytes"] == "" && l.GPUMemoryShare.Below(vllm.LowMemoryShare):
+			return "--gpu-memory-utilization", fmt.Sprint(vllm.UsualMemoryShare)
 		}
 		return onlyIf(!strings.HasPrefix(l.Flags["kv-cache-dtype"], "fp8"), "--kv-cache-dtype", "fp8")
 	}},

@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	// usualCacheShare was vLLM's default until 0.29. It leaves room for activations on any release.
-	usualCacheShare = 0.92
-	// usualTokenBudget is the lowest of the defaults, and smallTokenBudget the least that keeps prefill efficient.
-	usualTokenBudget, smallTokenBudget = 2048, 512
+	// usualTokenBudget is the lowest default of --max-num-batched-tokens.
+	usualTokenBudget = 2048
 	// usualSequences is the lowest default of --max-num-seqs.
 	usualSequences = 256
 )
@@ -157,11 +155,11 @@ func growCache(c *incident) *proposal {
 			return c.reconfigure("so that the cache takes the memory that is free", "More requests fit, and preemptions stop.", "", value{field, ""})
 		}
 	}
-	if !c.running.GPUMemoryShare.Below(usualCacheShare - 0.03) {
+	if !c.running.GPUMemoryShare.Below(vllm.LowMemoryShare) {
 		return nil
 	}
 	return c.reconfigure("the usual share", "More requests fit, and preemptions stop.", "It fails if another process shares the GPU.",
-		value{"--gpu-memory-utilization", fmt.Sprint(usualCacheShare)})
+		value{"--gpu-memory-utilization", fmt.Sprint(vllm.UsualMemoryShare)})
 }
 
 func lowerTokenBudget(c *incident) *proposal {
@@ -170,7 +168,7 @@ func lowerTokenBudget(c *incident) *proposal {
 	if c.running.ChunkedPrefill == evidence.Off {
 		values, budget = []value{{"--enable-chunked-prefill", "true"}}, math.Inf(1)
 	}
-	if to := max(min(budget/4, usualTokenBudget), smallTokenBudget, c.running.MaxSequences.Or(4*usualSequences)); to < budget {
+	if to := max(min(budget/4, usualTokenBudget), vllm.SmallTokenBudget, c.running.MaxSequences.Or(4*usualSequences)); to < budget {
 		values = append(values, whole("--max-num-batched-tokens", to))
 	}
 	return c.reconfigure("so that a long prompt is computed in shorter steps", "Streams pause less while prompts are computed.", "Long prompts get their first token later.", values...)

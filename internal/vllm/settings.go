@@ -9,6 +9,14 @@ import (
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
+// The values that proposals and experiments try where no earlier one is known.
+const (
+	// UsualMemoryShare was vLLM's default until 0.29, and leaves room for activations on any release. Below LowMemoryShare it is worth going back to.
+	UsualMemoryShare, LowMemoryShare = 0.92, 0.89
+	// SmallTokenBudget is the least that keeps prefill efficient.
+	SmallTokenBudget = 512
+)
+
 // seesAllFlags reports whether a flag that the launch does not list is really not set.
 func seesAllFlags(l evidence.Launch) bool {
 	return l.Engine != "" && !slices.ContainsFunc(l.Unresolved, func(name string) bool { return !flagName.MatchString(name) })
