@@ -21,14 +21,17 @@ func TestCompareJudgesFilesOfVLLMBench(t *testing.T) {
 		files[side] = append(files[side], path)
 	}
 	a, b := files[replay.Baseline], files[replay.Candidate]
-	for line, want := range map[string]string{
-		"--baseline " + strings.Join(a, ",") + " --candidate " + strings.Join(b, ","): "Accepted (Improved): TTFT p99 902ms → 403ms",
-		a[0] + " " + b[0]: "Invalid (TooFewRuns)",
-		a[0]:              "does not say which side",
-		"--baseline " + a[0] + "," + a[0] + " --candidate " + b[0]: "repeats a run",
+	for line, want := range map[string]struct {
+		status int
+		says   string
+	}{
+		"--baseline " + strings.Join(a, ",") + " --candidate " + strings.Join(b, ","): {exitOK, "Accepted (Improved): TTFT p99 902ms → 403ms"},
+		a[0] + " " + b[0]: {exitOK, "Invalid (TooFewRuns)"},
+		a[0]:              {exitBadInput, "does not say which side"},
+		"--baseline " + a[0] + "," + a[0] + " --candidate " + b[0]: {exitBadInput, "repeats a run"},
 	} {
-		if out, _ := whyslow(t, "compare "+line); !strings.Contains(out, want) {
-			t.Errorf("got %s, want %q", out, want)
+		if out, status := whyslow(t, "compare "+line); status != want.status || !strings.Contains(out, want.says) {
+			t.Errorf("got %d and %s, want %v", status, out, want)
 		}
 	}
 }

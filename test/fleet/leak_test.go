@@ -57,11 +57,11 @@ func TestSnapshotHoldsNoPlantedMarker(t *testing.T) {
 
 func TestSnapshotHoldsNoKeyOrPromptFromTheField(t *testing.T) {
 	const field = "../../../shared/field"
+	if _, err := os.Stat(field); errors.Is(err, os.ErrNotExist) {
+		t.Skip("the shared field data is absent")
+	}
 	read := func(name string) []byte {
 		data, err := os.ReadFile(filepath.Join(field, name))
-		if errors.Is(err, os.ErrNotExist) {
-			t.Skip("the shared field data is absent")
-		}
 		must(t, err)
 		return data
 	}

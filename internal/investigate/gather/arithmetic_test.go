@@ -67,7 +67,11 @@ func TestIncreasesAndQuantilesAgreeWithPrometheus(t *testing.T) {
 	backfill(t, data, folder)
 	url := startPrometheus(t, data, "").URL
 
-	for _, replica := range read(t, folder).Replicas {
+	replicas := read(t, folder).Replicas
+	if len(replicas) != 40 {
+		t.Fatalf("%d of 40 pods were read", len(replicas))
+	}
+	for _, replica := range replicas {
 		h := replica.Engines[0].Histograms[evidence.TTFT]
 		for range 5 {
 			from := firstScrape + random.Int64N(20*scrapeMillis)

@@ -126,12 +126,8 @@ func TestProblems(t *testing.T) {
 }
 
 func TestASlowPodIsGivenUpOn(t *testing.T) {
-	ctx, giveUp := context.WithCancel(t.Context())
-	e := serve(t, func(_ http.ResponseWriter, r *http.Request) {
-		giveUp()
-		<-r.Context().Done()
-	})
-	if _, problem := NewScraper(Options{Timeout: time.Minute}).Scrape(ctx, e); problem == nil || problem.Reason != ReasonTimeout {
+	e := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	if _, problem := NewScraper(Options{Timeout: time.Second}).Scrape(t.Context(), e); problem == nil || problem.Reason != ReasonTimeout {
 		t.Errorf("got %v", problem)
 	}
 }
