@@ -71,7 +71,7 @@ func (s *searching) search(ctx context.Context, url string) error {
 	s.endpoint.URL = url
 	progress := progressLine{to: s.Err}
 	runs, err := capacity.Search(load, func(schedule replay.Schedule) (replay.Summary, error) {
-		progress.show("Trying %.3g requests a second", load.Rate()*schedule.Speed)
+		progress.step("Trying %.3g requests a second", load.Rate()*schedule.Speed)
 		return s.protocol.Measure(ctx, s.endpoint, schedule)
 	})
 	progress.clear()

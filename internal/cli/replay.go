@@ -105,7 +105,7 @@ func (r *replaying) run(ctx context.Context, urls []string) (err error) {
 	describeLoad(r.Err, load)
 	progress, total := progressLine{to: r.Err}, r.repetitions*len(urls)
 	for err == nil && len(runs) < total {
-		progress.show("Run %d of %d: %d requests over %s", len(runs)+1, total, len(schedule.Requests), schedule.Duration)
+		progress.step("Run %d of %d: %d requests over %s", len(runs)+1, total, len(schedule.Requests), schedule.Duration)
 		var run replay.Summary
 		if run, err = r.measure(ctx, urls, len(runs), schedule); err == nil {
 			runs = append(runs, run)

@@ -38,7 +38,7 @@ func savedRuns(t *testing.T, path string) []replay.Summary {
 func TestReplayAlternatesAndCompareReadsItsFile(t *testing.T) {
 	saved, requests := filepath.Join(t.TempDir(), "runs.json"), filepath.Join(t.TempDir(), "requests.jsonl")
 	slow, fast := listen(t, simtest.Engine(t, "m --enforce-eager")), listen(t, simtest.Engine(t, "m"))
-	if out, status := whyslow(t, "replay "+slow+" "+fast+briefLoad+"--runs 3 --save "+saved+" --requests "+requests); status == exitBadInput {
+	if out, status := whyslow(t, "replay "+slow+" "+fast+briefLoad+"--runs 3 --save "+saved+" --requests "+requests); status == exitBadInput || !strings.Contains(out, "\nRun 6 of 6") {
 		t.Fatal(out)
 	}
 	var order string

@@ -32,6 +32,12 @@ func (p *progressLine) show(format string, args ...any) {
 	p.shown = true
 }
 
+// step is show for a text that a log must not miss.
+func (p *progressLine) step(format string, args ...any) {
+	p.shown = false
+	p.show(format, args...)
+}
+
 func (p *progressLine) clear() {
 	if p.shown && isTerminal(p.to) {
 		_, _ = io.WriteString(p.to, eraseLine)
