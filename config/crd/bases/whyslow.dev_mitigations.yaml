@@ -626,7 +626,8 @@ spec:
                     properties:
                       fields:
                         description: 'fields are the plain values that it replaced:
-                          counts, labels, a strategy. Never a part of a pod template.'
+                          counts, labels, a strategy. Of a pod template, only whyslow''s
+                          own annotation.'
                         items:
                           description: ReplacedField is a value that an action replaced.
                             It is put back only while the field still holds what was
@@ -667,7 +668,8 @@ spec:
                               type: string
                             purpose:
                               description: purpose is Action, Flag (of the engine),
-                                Rollout (replacing pods in place) or Pause (of a sync).
+                                Rollout (replacing pods in place), Restart (for an
+                                undo) or Pause (of a sync).
                               type: string
                             written:
                               description: written is the action's value as JSON.
