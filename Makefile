@@ -78,8 +78,9 @@ bench: tools ## Run the benchmarks; those beside other tools install them in .la
 	@if go test -list '$(BENCH)' ./test/peers | grep -q '^Benchmark'; then hack/lab/peers.sh; fi
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -timeout 60m ./...
 
-soak: tools ## Do everyday work while one part after another fails, then try each size limit at ten times its value
-	go test -tags soak -v -count 1 -timeout 16m -run '^TestSoak$$' ./test/e2e
+# The trials that need an API server run beside the soak, which mostly waits.
+soak: tools ## Do everyday work while one part after another fails, and try each size limit at ten times its value
+	go test -tags soak -v -count 1 -p 2 -timeout 16m -run '^TestSoak$$|^TestLimits' ./test/e2e ./test/fleet
 	go test -tags soak -count 1 -timeout 4m ./test/limits
 
 fuzz: ## Run each fuzz target for FUZZTIME (RUN=PATTERN)

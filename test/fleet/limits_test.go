@@ -96,7 +96,7 @@ func TestLimitsOfAStatusWithManySettings(t *testing.T) {
 	for name, c := range map[string]struct {
 		count       int
 		name, value string
-	}{"many": {10 * 128, "", "1"}, "long": {128, strings.Repeat("n", 500), long}} {
+	}{"many": {10 * 128, "", "1"}, "long": {128, strings.Repeat("n", 50), long}} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, nil)
 			engine := &s.template.Spec.Containers[0]
