@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -30,6 +31,7 @@ func TestLimitsOfRetention(t *testing.T) {
 	const (
 		perWorkload, clusterBytes = 20, 64 << 20
 		each                      = 10 * perWorkload
+		room                      = clusterBytes / snapshot.MaxInvestigationBytes
 		// The workloads' own caps leave more than fits the cluster's.
 		workloads = 10*clusterBytes/(each*snapshot.MaxInvestigationBytes) + 2
 	)
@@ -51,17 +53,25 @@ func TestLimitsOfRetention(t *testing.T) {
 	must(t, creating.Wait())
 
 	startCapped(t)
-	entries := s.awaitEntries(func(entries []snapshot.Entry) bool {
-		return len(entries)*snapshot.MaxInvestigationBytes <= clusterBytes
+	// A page of one tells their number, and spares the API server decoding them all for each look.
+	await(t, func() error {
+		var page v1alpha1.EvidenceSnapshotList
+		must(t, admin.List(t.Context(), &page, client.InNamespace(s.name), client.Limit(1)))
+		if more := ptr.Deref(page.RemainingItemCount, 0); more >= room {
+			return fmt.Errorf("there are %d snapshots", more+1)
+		}
+		return nil
 	})
+	entries, err := snapshot.List(t.Context(), admin, client.InNamespace(s.name))
+	must(t, err)
 	left := map[string]int{}
 	for _, e := range entries {
 		if left[e.Workload]++; left[e.Workload] > perWorkload {
 			t.Fatalf("%s has more than %d snapshots", e.Workload, perWorkload)
 		}
 	}
-	if want := clusterBytes / snapshot.MaxInvestigationBytes; len(entries) != want {
-		t.Errorf("%d snapshots are left, and there is room for %d", len(entries), want)
+	if len(entries) != room {
+		t.Errorf("%d snapshots are left, and there is room for %d", len(entries), room)
 	}
 }
 
