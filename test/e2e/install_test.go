@@ -2,11 +2,12 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/cluster/clustertest"
@@ -86,7 +87,16 @@ func TestInstallFinishesAnInvestigationAcrossARestart(t *testing.T) {
 // operatorComplaints returns the lines of the operator's log that tell of a missing permission or a panic.
 func operatorComplaints(ctx context.Context) ([]string, error) {
 	log, err := shared.Kubectl(ctx, "", "logs", "deployment/"+scenario.OperatorName, "--namespace", scenario.OperatorNamespace)
-	return slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !complaint.MatchString(line) }), err
+	return slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !isComplaint(line) }), err
 }
 
-var complaint = regexp.MustCompile(`is forbidden: User|panic`)
+// apiServerStarts holds when each restart began and ended. Until it has read the roles, an API server forbids everything.
+var apiServerStarts [][2]time.Time
+
+func isComplaint(line string) bool {
+	var entry struct{ Time time.Time }
+	excused := json.Unmarshal([]byte(line), &entry) == nil && slices.ContainsFunc(apiServerStarts, func(start [2]time.Time) bool {
+		return entry.Time.After(start[0]) && entry.Time.Before(start[1])
+	})
+	return strings.Contains(line, "panic") || strings.Contains(line, "is forbidden: User") && !excused
+}

@@ -157,7 +157,7 @@ func (n *newcomer) upgradeAndTakeAnAlert() {
 	if opened := strings.Fields(n.Kubectl("get", "latencyinvestigations", "-l", "whyslow.dev/alert", "-o", "name")); len(opened) != 1 {
 		n.T.Fatalf("one alert opened %v", opened)
 	}
-	if log := n.Kubectl("logs", "-l", "app.kubernetes.io/component=manager", "--tail=-1"); complaint.MatchString(log) {
+	if log := n.Kubectl("logs", "-l", "app.kubernetes.io/component=manager", "--tail=-1"); isComplaint(log) {
 		n.T.Errorf("the chart's roles lack something:\n%s", n.grep(log, "forbidden"))
 	}
 }

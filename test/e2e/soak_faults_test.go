@@ -40,7 +40,10 @@ var operatorFaults = []fault{
 	}},
 	{"the API server restarts", func(t *testing.T) {
 		t.Helper()
+		began := time.Now()
 		operator(t).Must(shared.RestartAPIServer(t.Context()))
+		// A refusal is logged a moment after it was given.
+		apiServerStarts = append(apiServerStarts, [2]time.Time{began, time.Now().Add(time.Second)})
 	}},
 }
 
