@@ -130,17 +130,24 @@ func (c *ControlPlane) awaitAPIServer(ctx context.Context) (kubernetes.Interface
 	})
 }
 
-// RestartAPIServer kills the API server, starts it again, and waits until it works.
+// RestartAPIServer kills the API server, starts it again, and waits until it works. The scheduler and the controller manager
+// restart with it, as they do when they lose their leases. Left running, their watches back off, and a pod can come 90 s late.
 func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	i := slices.IndexFunc(c.servers, func(s server) bool { return s.name == "kube-apiserver" })
-	old := c.servers[i]
-	old.Kill()
-	c.servers = slices.Delete(c.servers, i, i+1)
-	if err := c.launch(ctx, old.name, old.args...); err != nil {
-		return err
+	old := slices.Clone(c.servers[i:])
+	c.servers = c.servers[:i]
+	for _, s := range old {
+		s.Kill()
 	}
-	_, err := c.awaitAPIServer(ctx)
-	return err
+	for _, s := range old {
+		if err := c.launch(ctx, s.name, s.args...); err != nil {
+			return err
+		}
+		if _, err := c.awaitAPIServer(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *ControlPlane) startAPIServer(ctx context.Context, opts Options) error {
