@@ -11,8 +11,10 @@ import (
 
 // The values that proposals and experiments try where no earlier one is known.
 const (
-	// UsualMemoryShare was vLLM's default until 0.29, and leaves room for activations on any release. Below LowMemoryShare it is worth going back to.
-	UsualMemoryShare, LowMemoryShare = 0.92, 0.89
+	// UsualMemoryShare was vLLM's default until 0.29, and leaves room for activations on any release.
+	UsualMemoryShare = 0.92
+	// LowMemoryShare is the share below which the usual one is worth trying.
+	LowMemoryShare = 0.89
 	// SmallTokenBudget is the least that keeps prefill efficient.
 	SmallTokenBudget = 512
 )
