@@ -112,7 +112,8 @@ func TestLimitsOfAStatusWithManySettings(t *testing.T) {
 			engine := &s.template.Spec.Containers[0]
 			for i := range c.count {
 				engine.Args = append(engine.Args, fmt.Sprintf("--flag-%d%s=%s", i, c.name, c.value))
-				engine.Env = append(engine.Env, corev1.EnvVar{Name: fmt.Sprintf("VLLM_%d%s", i, c.name), Value: c.value})
+				// An unknown variable is listed only if its value is too plain to be a secret.
+				engine.Env = append(engine.Env, corev1.EnvVar{Name: fmt.Sprintf("VLLM_%d%s", i, c.name), Value: "1"})
 			}
 			s.run(s.pods(0, 2)...)
 			startCapped(t)
