@@ -35,7 +35,8 @@ func assessTrafficBurst(c *incident) (*Finding, string) {
 		explains: congestion,
 	}
 	// Traffic always has its peaks. One is the cause only if the trouble went with it.
-	if f.weak = arrivals.ratio().Below(largeBurst) && (!c.recovered() || c.before.queued()); f.weak {
+	cameLate := spike.from > (c.now.from+c.now.to)/2
+	if f.weak = arrivals.ratio().Below(largeBurst) && (!c.recovered() || c.before.queued() || cameLate); f.weak {
 		f.doubt(Medium, "the spike was small, and the trouble reaches beyond it")
 	}
 	return f, ""
