@@ -23,6 +23,12 @@ func assessEngineRegression(c *incident) (*Finding, string) {
 		return regressionWithoutBaseline(c, guilty), ""
 	}
 	fresh := slices.DeleteFunc(slices.Clone(c.speeds), func(s speed) bool { return c.before.presence(s.engine) >= mostOfTheTime && s.pod.Restarts == 0 })
+	isRestored := func(s speed) bool { return c.g.madeAfterUndoing(s.pod, guilty) }
+	restored := slices.DeleteFunc(slices.Clone(fresh), func(s speed) bool { return !isRestored(s) })
+	if len(restored) > 0 && !slices.ContainsFunc(restored, func(s speed) bool { return !s.slowed }) {
+		return nil, "the pods are still slow with the change taken back"
+	}
+	fresh = slices.DeleteFunc(fresh, isRestored)
 	slowed := slices.DeleteFunc(slices.Clone(fresh), func(s speed) bool { return !s.slowed })
 	if len(guilty) == 0 && (len(c.g.ev.Revisions) > 0 || !c.podsReplaced()) {
 		if len(c.g.ev.Revisions) == 0 {

@@ -35,7 +35,7 @@ func (c *incident) suspectChanges() []evidence.Change {
 			suspects = append(suspects, change)
 		}
 	}
-	return netChanges(suspects)
+	return c.withoutUndone(suspects)
 }
 
 // tookEffect returns when a revision's first pod began to serve. Loading a model takes minutes, so that is well after the rollout began.
@@ -77,23 +77,6 @@ func (c *incident) ranIn(r evidence.Revision) bool {
 		}
 	}
 	return !known
-}
-
-// netChanges joins successive changes of one field, and drops those that were undone.
-func netChanges(changes []evidence.Change) []evidence.Change {
-	var net []evidence.Change
-	for _, change := range changes {
-		i := slices.IndexFunc(net, func(earlier evidence.Change) bool { return earlier.Field == change.Field })
-		switch {
-		case i < 0:
-			net = append(net, change)
-		case net[i].Direction == change.Direction:
-			net[i].To = change.To
-		case net[i].From != change.To:
-			net = append(net, change)
-		}
-	}
-	return net
 }
 
 // lever is a way in which a change can produce a mechanism. With no direction, either will do.
@@ -139,7 +122,7 @@ func since(changes []evidence.Change) string {
 		return ""
 	}
 	var parts []string
-	for _, change := range changes {
+	for _, change := range joinedByField(changes) {
 		switch {
 		case change.From == "":
 			parts = append(parts, fmt.Sprintf("%s was set to %s", change.Field, change.To))
@@ -151,13 +134,31 @@ func since(changes []evidence.Change) string {
 	}
 	var text strings.Builder
 	text.WriteString(", since " + listed(parts))
-	if first := changes[0]; first.Revision > 0 {
-		fmt.Fprintf(&text, " in revision %d", first.Revision)
+	when := " at "
+	switch first, last := changes[0].Revision, changes[len(changes)-1].Revision; {
+	case first > 0 && last > first:
+		fmt.Fprintf(&text, " in revisions %d to %d", first, last)
+		when = ", starting at "
+	case first > 0:
+		fmt.Fprintf(&text, " in revision %d", first)
 	}
 	if at := earliest(changes); !at.IsZero() {
-		text.WriteString(" at " + clock(at))
+		text.WriteString(when + clock(at))
 	}
 	return text.String()
+}
+
+// joinedByField gives one change for each field, from its first value to its last.
+func joinedByField(changes []evidence.Change) []evidence.Change {
+	var joined []evidence.Change
+	for _, change := range changes {
+		if i := slices.IndexFunc(joined, func(earlier evidence.Change) bool { return earlier.Field == change.Field }); i >= 0 {
+			joined[i].To = change.To
+		} else {
+			joined = append(joined, change)
+		}
+	}
+	return joined
 }
 
 func earliest(changes []evidence.Change) time.Time {
