@@ -80,6 +80,9 @@ func (p *mitigationPass) forward(ctx context.Context) error {
 		p.mark(v1alpha1.PhaseStale, "Stale", plan.Message)
 	case clearance.Yield:
 		p.beginUndo(v1alpha1.UndoReverted, "Someone else took the change back, and a Mitigation acts only once. If Git did, make the change there.")
+	case clearance.Doubt:
+		p.beginUndo(v1alpha1.UndoReverted, fmt.Sprintf("The answer to a write was lost, and %s has changed since, so someone may have taken the change back. "+
+			"A Mitigation acts only once. If it is still wanted, delete this one and approve again.", p.m.Status.Unconfirmed.Object))
 	case clearance.Lapse:
 		p.mark(v1alpha1.PhaseExpired, "Lapsed", fmt.Sprintf("It could not begin within %s of its approval, and changed nothing. Investigate and approve again.", clearance.Patience))
 	case clearance.Abandon:
@@ -128,6 +131,7 @@ func (p *mitigationPass) noteApplied(ctx context.Context, plan *mitigation.Plan)
 		}
 	}
 	status.AppliedAt, status.PlannedWrites = cmp.Or(status.AppliedAt, &metav1.Time{Time: p.now}), nil
+	status.Unconfirmed = nil
 	if plan.Awaited {
 		status.PlannedWrites = plan.Summary()
 	}

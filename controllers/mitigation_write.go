@@ -155,16 +155,21 @@ func (p *mitigationPass) write(ctx context.Context, plan *mitigation.Plan) error
 	} else if err != nil {
 		log.FromContext(ctx).Info("Undoing without a snapshot", "reason", err.Error())
 	}
+	p.m.Status.Unconfirmed = plan.Unconfirmed()
 	if err := p.storeIntent(ctx, plan.Record); err != nil {
 		return err
 	}
 	for _, write := range plan.Writes {
 		if err := write.Apply(ctx, p.writer); err != nil {
+			if apierrors.IsConflict(err) {
+				p.m.Status.Unconfirmed = nil
+			}
 			return writeError(err)
 		}
 		log.FromContext(ctx).Info("Wrote an object", "verb", write.Verb, "object", write.Object.String(), "requester", p.requester.Username)
 		p.m.Status.Writes = lastOf(append(p.m.Status.Writes, write.Write))
 	}
+	p.m.Status.Unconfirmed = nil
 	p.lookAgainIn(primePoll)
 	return nil
 }

@@ -90,6 +90,10 @@ type MitigationStatus struct {
 	// +kubebuilder:validation:MaxItems=64
 	Writes []Write `json:"writes,omitempty"`
 
+	// unconfirmed is a write that is about to be sent, or whose answer was lost.
+	// +optional
+	Unconfirmed *UnconfirmedWrite `json:"unconfirmed,omitempty"`
+
 	// snapshots names the EvidenceSnapshots of the pods that the action restarted.
 	// +optional
 	// +listType=atomic
@@ -123,6 +127,17 @@ type MitigationStatus struct {
 	// undo says why the change is, or was, taken back.
 	// +optional
 	Undo *Undo `json:"undo,omitempty"`
+}
+
+// UnconfirmedWrite lets the operator tell a write that never arrived from one that someone may have taken back.
+type UnconfirmedWrite struct {
+	// object is what is written.
+	// +required
+	Object ObjectReference `json:"object"`
+
+	// generation is the object's, before the write.
+	// +required
+	Generation int64 `json:"generation"`
 }
 
 // Intent is what the operator needs to go on, or to go back, after a restart.

@@ -32,6 +32,8 @@ const (
 	Stop Move = "Stop"
 	// Yield accepts that someone took the change back. Making it again would start a fight.
 	Yield Move = "Yield"
+	// Doubt yields to what may have been such a revert: the write went unanswered, and the object changed enough for both.
+	Doubt Move = "Doubt"
 	// Lapse drops an approval that waited too long to begin.
 	Lapse Move = "Lapse"
 	// Abandon gives up an action that has begun and does not get through.
@@ -55,6 +57,8 @@ func Next(m *v1alpha1.Mitigation, plan *mitigation.Plan, now time.Time) Move {
 		return Verify
 	case m.Status.AppliedAt != nil || repeats(plan, m.Status.Writes):
 		return Yield
+	case mayRepeat(plan.Unconfirmed(), m.Status.Unconfirmed):
+		return Doubt
 	case plan.Awaited:
 		return Publish
 	case intent == nil && now.Sub(m.CreationTimestamp.Time) > Patience:
@@ -72,6 +76,11 @@ func repeats(plan *mitigation.Plan, made []v1alpha1.Write) bool {
 	return len(plan.Writes) > 0 && slices.ContainsFunc(made, func(w v1alpha1.Write) bool {
 		return equality.Semantic.DeepEqual(w, plan.Writes[len(plan.Writes)-1].Write)
 	})
+}
+
+// mayRepeat reports that an object has had two changes since a write to it was sent: that write and its revert, or two others.
+func mayRepeat(next, sent *v1alpha1.UnconfirmedWrite) bool {
+	return next != nil && sent != nil && next.Object == sent.Object && next.Generation >= sent.Generation+2
 }
 
 // Expiry returns when an applied change is to be undone, or the zero time.

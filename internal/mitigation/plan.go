@@ -83,6 +83,19 @@ func (p *Plan) Summary() []v1alpha1.Write {
 	return summary
 }
 
+// Unconfirmed is what to remember of the last write until it is answered. It is nil for a plan that does not
+// make the change, and for an object that has no generation.
+func (p *Plan) Unconfirmed() *v1alpha1.UnconfirmedWrite {
+	if p.State != Pinned || len(p.Writes) == 0 {
+		return nil
+	}
+	last := p.Writes[len(p.Writes)-1]
+	if last.Verb != verbPatch || last.Before.GetGeneration() == 0 {
+		return nil
+	}
+	return &v1alpha1.UnconfirmedWrite{Object: last.Object, Generation: last.Before.GetGeneration()}
+}
+
 // action is one kind of change. Its methods fill in the planner's plan.
 type action interface {
 	forward(ctx context.Context, p *planner) error

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -89,6 +90,70 @@ func TestAKillAfterAnyWriteNeitherRepeatsNorStrandsAnAction(t *testing.T) {
 					}
 				})
 			}
+		})
+	}
+}
+
+// killAtThePatch reconciles until the operator dies just before it patches the Deployment, or just after, and starts another.
+func (s *site) killAtThePatch(name string, sent bool) {
+	s.Helper()
+	s.beforePatch = func() {
+		if s.dieAfter = len(s.writes); sent {
+			s.dieAfter++
+		}
+	}
+	for deadline := time.Now().Add(patience); !s.dead(); time.Sleep(20 * time.Millisecond) {
+		if _, err := s.step(name); time.Now().After(deadline) {
+			s.Fatalf("no patch after %v: %v", s.writes, err)
+		}
+	}
+	s.restartOperator()
+}
+
+func replicas(n int32) func(*appsv1.Deployment) {
+	return func(d *appsv1.Deployment) { d.Spec.Replicas = &n }
+}
+
+func TestAChangeTakenBackWhileTheOperatorIsDeadIsNotMadeAgain(t *testing.T) {
+	t.Parallel()
+	for name, action := range map[string]v1alpha1.Action{"a rollback": rollBack, "a setting": reconfigure, "a scale": scaleUp} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			before := s.deployment().Spec
+			s.approve(admin, "fix", action)
+			s.killAtThePatch("fix", true)
+			s.edit(func(d *appsv1.Deployment) { d.Spec = before })
+			reverted := s.deployment().Generation
+			m := s.until("fix", func(m *v1alpha1.Mitigation) bool { return ended(m) || applied(m) })
+			if generation := s.deployment().Generation; generation != reverted || m.Status.Phase != v1alpha1.PhaseStale {
+				t.Errorf("it is %s, and took the generation from %d to %d by %v", m.Status.Phase, reverted, generation, s.workloadWrites())
+			}
+		})
+	}
+}
+
+func TestAWriteThatNeverArrivedIsStillMade(t *testing.T) {
+	t.Parallel()
+	for name, disturb := range map[string]func(*site){
+		"a kill and one other change": func(s *site) {
+			s.killAtThePatch("fix", false)
+			s.edit(replicas(4))
+		},
+		"a conflict with two other changes": func(s *site) {
+			s.beforePatch = func() {
+				s.edit(replicas(4))
+				s.edit(replicas(5))
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			s.approve(admin, "fix", reconfigure)
+			disturb(s)
+			s.until("fix", func(m *v1alpha1.Mitigation) bool { return ended(m) || applied(m) })
+			s.wantSequences(64)
 		})
 	}
 }

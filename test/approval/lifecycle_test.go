@@ -40,7 +40,7 @@ func TestAStaleApprovalDoesNothingButScalingIsNotStale(t *testing.T) {
 	s.wantUntouched("stale", v1alpha1.PhaseStale, "Stale")
 
 	s.approve(admin, "fresh", rollBack)
-	s.edit(func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(5)) })
+	s.edit(replicas(5))
 	s.until("fresh", applied)
 	s.wantSequences(128)
 }

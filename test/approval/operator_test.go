@@ -38,11 +38,17 @@ type operator struct {
 	writes []string
 	// dieAfter, unless 0, is the number of the last write that it makes. It does not hear the answer.
 	dieAfter int
+	// beforePatch, if set, runs just before its first patch of a Deployment is sent.
+	beforePatch func()
 }
 
 func (o *operator) dead() bool { return o.dieAfter > 0 && len(o.writes) >= o.dieAfter }
 
 func (o *operator) RoundTrip(r *http.Request) (*http.Response, error) {
+	if o.beforePatch != nil && r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/deployments/") && !r.URL.Query().Has("dryRun") {
+		o.beforePatch()
+		o.beforePatch = nil
+	}
 	if o.dead() {
 		return nil, errKilled
 	}

@@ -858,6 +858,39 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              unconfirmed:
+                description: unconfirmed is a write that is about to be sent, or whose
+                  answer was lost.
+                properties:
+                  generation:
+                    description: generation is the object's, before the write.
+                    format: int64
+                    type: integer
+                  object:
+                    description: object is what is written.
+                    properties:
+                      apiVersion:
+                        description: apiVersion is the object's group and version.
+                        type: string
+                      kind:
+                        description: kind is the object's kind.
+                        type: string
+                      name:
+                        description: name is the object's name.
+                        type: string
+                      namespace:
+                        description: namespace is the object's namespace.
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    - namespace
+                    type: object
+                required:
+                - generation
+                - object
+                type: object
               undo:
                 description: undo says why the change is, or was, taken back.
                 properties:
