@@ -8,12 +8,15 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/hack/scenario"
 	"whyslow.dev/whyslow/internal/report"
 	"whyslow.dev/whyslow/internal/snapshot"
+	"whyslow.dev/whyslow/internal/workload"
 )
 
 const (
@@ -60,6 +63,18 @@ func (s *site) arguments() string {
 	return s.Kubectl("get", "deployment", chat, "--output=jsonpath={.spec.template.spec.containers[0].args}")
 }
 
+// argumentsIn returns the service's arguments as they were when a snapshot was taken.
+func (s *site) argumentsIn(taken *v1alpha1.EvidenceSnapshot) []string {
+	s.T.Helper()
+	r, err := snapshot.Open(taken)
+	s.Must(err)
+	objects, err := workload.ParseObjects(r.Objects)
+	s.Must(err)
+	var deployment appsv1.Deployment
+	s.Must(objects.Get(s.T.Context(), client.ObjectKey{Namespace: s.Name, Name: chat}, &deployment))
+	return deployment.Spec.Template.Spec.Containers[0].Args
+}
+
 func TestMitigationRollback(t *testing.T) {
 	s := newSite(t)
 	const key = "sk-e2e-77c1d0aa"
@@ -77,23 +92,27 @@ func TestMitigationRollback(t *testing.T) {
 		t.Fatalf("after a dry run the arguments are %s. It printed:\n%s", s.arguments(), preview)
 	}
 
+	approved := time.Now()
 	m := s.awaitMitigation(s.approve("during", "rollback"))
 	s.wantRecovery(m)
 	if got := s.arguments(); got != good {
 		t.Errorf("the arguments are %s, want %s", got, good)
 	}
-	var kept v1alpha1.EvidenceSnapshotList
-	s.Must(json.Unmarshal([]byte(s.Kubectl("get", "evidencesnapshots", "--output=json")), &kept))
-	if !slices.ContainsFunc(kept.Items, func(e v1alpha1.EvidenceSnapshot) bool {
-		return e.Spec.Pod == slowPod && slices.Contains(m.Status.Snapshots, e.Name) && e.Spec.TakenAt.Time.Before(m.Status.InEffectAt.Time)
-	}) {
-		t.Errorf("no snapshot of %s is among %v", slowPod, m.Status.Snapshots)
+	taken := s.awaitSnapshot(slowPod, v1alpha1.SnapshotMitigation, approved)
+	if !slices.Contains(m.Status.Snapshots, taken.Name) {
+		t.Errorf("the snapshot %s is not among %v", taken.Name, m.Status.Snapshots)
+	}
+	// Times cannot show the order: a status holds whole seconds, and a rollout here can take less than one.
+	if seen := s.argumentsIn(taken); !slices.Contains(seen, "--max-num-seqs=3") {
+		t.Errorf("the snapshot came after the rollback: its Deployment has the arguments %q", seen)
 	}
 
 	texts := []string{
 		preview, string(s.whyslow("approve", "during", "rollback", "--namespace", s.Name, "--warm-up=3s", "--window=12s", "--wait")),
 		s.Kubectl("get", "whyslow,events", "--namespace", s.Name, "--output=yaml"), operator(t).Kubectl("logs", "deployment/"+scenario.OperatorName),
 	}
+	var kept v1alpha1.EvidenceSnapshotList
+	s.Must(json.Unmarshal([]byte(s.Kubectl("get", "evidencesnapshots", "--output=json")), &kept))
 	for _, item := range kept.Items {
 		r, err := snapshot.Open(&item)
 		s.Must(err)
