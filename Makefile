@@ -48,8 +48,8 @@ build: ## Build bin/whyslow, bin/kubectl-whyslow and bin/manager
 generate: ## Regenerate the deep copies, CRDs, RBAC, reference pages and the chart's templates
 	$(call tool,controller-gen) object crd paths=./api/... output:crd:artifacts:config=config/crd/bases
 	$(call tool,controller-gen) rbac:roleName=whyslow-manager paths=./controllers/... paths=./internal/workload output:rbac:artifacts:config=config/rbac
-	$(call tool,controller-gen) rbac:roleName=whyslow-mitigations paths=./internal/mitigation/... output:rbac:artifacts:config=config/mitigations
-	$(call tool,controller-gen) rbac:roleName=whyslow-experiments paths=./internal/experiment output:rbac:artifacts:config=config/experiments
+	$(call tool,controller-gen) rbac:roleName=whyslow-mitigations paths=./internal/mitigation/... paths=./internal/workload/podpolicy output:rbac:artifacts:config=config/mitigations
+	$(call tool,controller-gen) rbac:roleName=whyslow-experiments paths=./internal/experiment paths=./internal/workload/podpolicy output:rbac:artifacts:config=config/experiments
 	$(call tool,controller-gen) rbac:roleName=whyslow-alerts paths=./internal/server/alerts output:rbac:artifacts:config=config/alerts
 	go run ./hack/apidoc
 	go run ./hack/clidoc

@@ -42,7 +42,38 @@ rules:
 - apiGroups:
   - cilium.io
   resources:
+  - ciliumclusterwidenetworkpolicies
   - ciliumnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  - clusternetworkpolicies
   verbs:
   - list
 - apiGroups:
@@ -59,11 +90,31 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - security.istio.io
   resources:
   - authorizationpolicies
   - peerauthentications
   - requestauthentications
+  verbs:
+  - list
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
   verbs:
   - list
 - apiGroups:

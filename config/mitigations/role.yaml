@@ -118,7 +118,25 @@ rules:
 - apiGroups:
   - cilium.io
   resources:
+  - ciliumclusterwidenetworkpolicies
   - ciliumnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  - networkpolicies
   verbs:
   - list
 - apiGroups:
@@ -166,6 +184,12 @@ rules:
   - get
   - patch
 - apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.istio.io
   resources:
   - destinationrules
@@ -182,6 +206,13 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - ingressclasses
@@ -195,6 +226,20 @@ rules:
   verbs:
   - get
   - patch
+- apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
 - apiGroups:
   - security.istio.io
   resources:
@@ -220,6 +265,12 @@ rules:
   - delete
   - get
   - patch
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
+  verbs:
+  - list
 - apiGroups:
   - whyslow.dev
   resources:

@@ -16,12 +16,14 @@ const eachNamespace = "EACH-NAMESPACE"
 var clusterScoped = []string{
 	"nodes", "namespaces", "subjectaccessreviews", "tokenreviews", "clusterlatencypolicies", "priorityclasses", "persistentvolumes",
 	"validatingwebhookconfigurations", "mutatingwebhookconfigurations", "gatewayclasses", "ingressclasses",
+	"adminnetworkpolicies", "baselineadminnetworkpolicies", "clusternetworkpolicies", "ciliumclusterwidenetworkpolicies", "globalnetworkpolicies", "clustergroups",
 }
 
-// readEverywhere are read outside the served namespaces too, since a route's Gateway is often in another.
+// readEverywhere are read outside the served namespaces too, since a route's Gateway is often in another, and so is Istio's root namespace.
 var readEverywhere = []rbacv1.PolicyRule{
 	{APIGroups: []string{"gateway.networking.k8s.io"}, Resources: []string{"gateways"}, Verbs: []string{"get"}},
 	{APIGroups: []string{"gateway.envoyproxy.io"}, Resources: []string{"backendtrafficpolicies"}, Verbs: []string{"list"}},
+	{APIGroups: []string{"security.istio.io"}, Resources: []string{"authorizationpolicies", "requestauthentications"}, Verbs: []string{"list"}},
 }
 
 // template writes the objects. Where the values name namespaces, the operator's ClusterRoles become Roles in those, and

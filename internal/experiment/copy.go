@@ -17,13 +17,15 @@ import (
 	"whyslow.dev/whyslow/internal/experiment/replay"
 )
 
-// identityLabel gives a pod the cloud identity with which it may fetch its model. It is the one label that a copy keeps.
-const identityLabel = "azure.workload.identity/use"
+// keptLabels give a pod the cloud identity with which it may fetch its model, and its place in a mesh. A copy has no others of the target's.
+var keptLabels = []string{"azure.workload.identity/use", "sidecar.istio.io/inject", "istio.io/rev", "istio.io/dataplane-mode", "istio.io/use-waypoint"}
 
 func (p *plan) copyLabels() labels.Set {
 	set := p.childMeta(roleCopy, "").Labels
-	if value, ok := p.Template.Labels[identityLabel]; ok {
-		set[identityLabel] = value
+	for _, key := range keptLabels {
+		if value, ok := p.Template.Labels[key]; ok {
+			set[key] = value
+		}
 	}
 	return set
 }

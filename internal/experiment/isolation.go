@@ -18,6 +18,7 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/experiment/replay"
 	"whyslow.dev/whyslow/internal/workload"
+	"whyslow.dev/whyslow/internal/workload/podpolicy"
 )
 
 const kserveDownload = "internal.serving.kserve.io/storage-initializer-sourceuri"
@@ -93,16 +94,16 @@ func (p *plan) checkSelectors(ctx context.Context, c client.Reader) error {
 // escapedEgress returns the egress rules that bind the target and would miss its copy, or nil where none does.
 // Ingress needs no carrying over: only the experiment's own load may reach a copy.
 func (p *plan) escapedEgress(ctx context.Context, c client.Reader) ([]networkingv1.NetworkPolicyEgressRule, error) {
-	escaped, err := workload.EscapedPolicies(ctx, c, p.Namespace, p.Template.Labels, p.copyLabels())
+	escaped, err := podpolicy.Escapes(ctx, c, p.Namespace, p.Template.Labels, p.copyLabels())
 	if err != nil {
 		return nil, err
 	}
 	var rules []networkingv1.NetworkPolicyEgressRule
 	for _, found := range escaped {
 		var policy networkingv1.NetworkPolicy
-		if found.GetKind() != "NetworkPolicy" || runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &policy) != nil {
-			return nil, refusal("CopyWouldEscapePolicy", "a copy has none of the target's labels, and %s %s would not cover it; start a spare replica that it covers, and use whyslow replay",
-				found.GetKind(), found.GetName())
+		if found.Enters || found.GetAPIVersion() != networkingv1.SchemeGroupVersion.String() ||
+			runtime.DefaultUnstructuredConverter.FromUnstructured(found.Object, &policy) != nil {
+			return nil, refusal("CopyWouldEscapePolicy", "a copy has none of the target's labels, and %s selects by them; start a spare replica that it covers, and use whyslow replay", found)
 		}
 		if slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeEgress) {
 			rules = append(append([]networkingv1.NetworkPolicyEgressRule{}, rules...), policy.Spec.Egress...)

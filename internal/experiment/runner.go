@@ -24,9 +24,7 @@ import (
 // +kubebuilder:rbac:groups=whyslow.dev,resources=latencyexperiments/status;latencyinvestigations/status,verbs=patch
 // +kubebuilder:rbac:groups=whyslow.dev,resources=latencyinvestigations,verbs=get
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=list;create;delete
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=create;list
-// +kubebuilder:rbac:groups=cilium.io,resources=ciliumnetworkpolicies,verbs=list
-// +kubebuilder:rbac:groups=security.istio.io,resources=authorizationpolicies;peerauthentications;requestauthentications,verbs=list
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=create
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=create
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=list

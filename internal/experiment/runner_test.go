@@ -143,13 +143,25 @@ func TestACopyReachesNoMoreThanItsTarget(t *testing.T) {
 	f.want(fmt.Sprint(spec.PolicyTypes, len(spec.Egress), spec.Egress[0].Ports[0].Port), "[Ingress Egress] 1 53")
 }
 
+func TestACopyStaysInItsTargetsMesh(t *testing.T) {
+	f := newFixture(t, usualPod)
+	f.create(experimentYAML(usualSpec))
+	f.advance()
+	p := must(readPlan(t.Context(), admin, f.exp))
+	p.Template.Labels["istio.io/rev"] = "stable"
+	if copied := p.copyLabels(); copied["istio.io/rev"] != "stable" || copied.Has("app") {
+		t.Errorf("the copy has %v", copied)
+	}
+}
+
 func TestWhatCannotBeCopiedIsRefused(t *testing.T) {
 	withArgs := func(args string) string { return strings.Replace(usualPod, "args: [m,", "args: [m, "+args+",", 1) }
 	const (
-		claim     = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: models}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
-		badLines  = `{apiVersion: v1, kind: ConfigMap, metadata: {name: input}, data: {file: "\n{oops"}}`
-		everyPod  = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}, maxUnavailable: 1}}`
-		fromInput = `{name: input, key: file}`
+		claim      = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: models}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+		badLines   = `{apiVersion: v1, kind: ConfigMap, metadata: {name: input}, data: {file: "\n{oops"}}`
+		everyPod   = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}, maxUnavailable: 1}}`
+		allButChat = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open}, spec: {podSelector: {matchExpressions: [{key: app, operator: NotIn, values: [chat]}]}, egress: [{}]}}`
+		fromInput  = `{name: input, key: file}`
 	)
 	for _, c := range []struct{ pod, other, spec, want string }{
 		{withArgs(`'--kv-transfer-config={"kv_connector":"NixlConnector"}'`), "", usualSpec, "SharedKVConnector"},
@@ -157,6 +169,7 @@ func TestWhatCannotBeCopiedIsRefused(t *testing.T) {
 		{usualPod + ", resourceClaims: [{name: gpu, resourceClaimName: one}]", "", usualSpec, "SharedDevice"},
 		{usualPod + ", hostNetwork: true", "", usualSpec, "HostNetwork"},
 		{usualPod + ", volumes: [{name: v, persistentVolumeClaim: {claimName: models}}]", claim, usualSpec, "SingleWriterVolume: claim models is [ReadWriteOnce]"},
+		{usualPod, allButChat, usualSpec, "CopyWouldEscapePolicy"},
 		{usualPod, everyPod, usualSpec, "CopyWouldBeSelected: a copy would be selected by PodDisruptionBudget all"},
 		{usualPod, "", strings.Replace(usualSpec, `"64"`, `"64 --enforce-eager"`, 1), "TwoChanges"},
 		{usualPod, "", strings.Replace(usualSpec, `"64"`, `"8"`, 1), "NoChange"},

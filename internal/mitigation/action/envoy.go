@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
-	"whyslow.dev/whyslow/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=gateway.envoyproxy.io,resources=backendtrafficpolicies,verbs=get;list;create;patch;delete
@@ -180,7 +180,8 @@ func attachesTo(policy, o *object) bool {
 	return slices.ContainsFunc(targetsOf(policy), func(ref any) bool {
 		return at[string](ref, "kind") == o.GetKind() && at[string](ref, "name") == o.GetName()
 	}) || slices.ContainsFunc(at[[]any](policy, "spec", "targetSelectors"), func(fields any) bool {
-		selector, err := workload.SelectorOf(at[map[string]any](fields))
-		return at[string](fields, "kind") == o.GetKind() && (err != nil || selector.Matches(labels.Set(o.GetLabels())))
+		written, unreadable := typed[metav1.LabelSelector](at[map[string]any](fields))
+		selector, invalid := metav1.LabelSelectorAsSelector(written)
+		return at[string](fields, "kind") == o.GetKind() && (unreadable != nil || invalid != nil || selector.Matches(labels.Set(o.GetLabels())))
 	})
 }

@@ -12,14 +12,11 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
-	"whyslow.dev/whyslow/internal/workload"
+	"whyslow.dev/whyslow/internal/workload/podpolicy"
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=list
-// +kubebuilder:rbac:groups=cilium.io,resources=ciliumnetworkpolicies,verbs=list
-// +kubebuilder:rbac:groups=security.istio.io,resources=authorizationpolicies;peerauthentications;requestauthentications,verbs=list
 
 // pinnedPod returns the pod if it is still the pinned one and not on its way out.
 func (p *planner) pinnedPod(ctx context.Context, ref v1alpha1.PodReference) (*object, error) {
@@ -158,10 +155,10 @@ func (p *planner) requireSamePolicies(ctx context.Context, podLabels labels.Set,
 	for _, key := range removed {
 		delete(left, key)
 	}
-	escaped, err := workload.EscapedPolicies(ctx, p.reader, p.namespace(), podLabels, left)
+	escaped, err := podpolicy.Escapes(ctx, p.reader, p.namespace(), podLabels, left)
 	if err == nil && len(escaped) > 0 {
-		return refuse("WouldEscapePolicy", "%s selects by a label that this action takes away, so the pod would keep its Secrets and lose that guard; instead: %s",
-			referenceTo(&escaped[0]), instead)
+		return refuse("WouldEscapePolicy", "%s selects by a label that this action takes away, so the pod would keep its Secrets and could lose that guard; instead: %s",
+			escaped[0], instead)
 	}
 	return err
 }

@@ -38,6 +38,7 @@ func TestWhatCouldDoHarmIsRefused(t *testing.T) {
 		"a named rule":           {separate, plain, strings.Replace(plain, "rules: [{", "rules: [{name: guarded, ", 1), "WouldEscapePolicy"},
 		"a policy of a Service":  {separate, plain, destinationRule("host: chat, trafficPolicy: {tls: {mode: ISTIO_MUTUAL}}"), "WouldEscapePolicy"},
 		"a pool outside a guard": {separate, plain, guarded, "WouldEscapePolicy"},
+		"a Service's waypoint":   {separate, plain, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {labels: {istio.io/use-waypoint: w}, name: chat", 1), "WouldEscapePolicy"},
 		"a pool on one disk": {separate, plain, strings.Replace(chat, "containers:", "volumes: [{name: v, persistentVolumeClaim: {claimName: models}}]\n      containers:", 1) +
 			"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: models}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}", "SingleWriterVolume"},
 		"an InferencePool": {limit, istio, strings.Replace(istio, "rules: [{",

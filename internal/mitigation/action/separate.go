@@ -73,6 +73,11 @@ func (a separateTraffic) forward(ctx context.Context, p *planner) error {
 
 // requireBareService refuses a Service whose policies the pool's own Service would lack.
 func (p *planner) requireBareService(ctx context.Context, service string) error {
+	if original, err := p.get(ctx, serviceKind, service); err != nil {
+		return err
+	} else if at[string](original, "metadata", "labels", "istio.io/use-waypoint") != "" {
+		return refuse("WouldEscapePolicy", "Service/%s is behind a waypoint, whose policies would miss the pool's; %s", service, separateByHand)
+	}
 	for _, kind := range servicePolicyKinds {
 		policies, err := p.list(ctx, kind)
 		if err != nil {

@@ -47,7 +47,38 @@ rules:
 - apiGroups:
   - cilium.io
   resources:
+  - ciliumclusterwidenetworkpolicies
   - ciliumnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  - clusternetworkpolicies
   verbs:
   - list
 - apiGroups:
@@ -64,11 +95,31 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - security.istio.io
   resources:
   - authorizationpolicies
   - peerauthentications
   - requestauthentications
+  verbs:
+  - list
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
   verbs:
   - list
 - apiGroups:
@@ -131,6 +182,47 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - cilium.io
+  resources:
+  - ciliumclusterwidenetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.aws
+  resources:
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - security.istio.io
+  resources:
+  - authorizationpolicies
+  - requestauthentications
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -183,6 +275,32 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - crd.antrea.io
+  resources:
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies
@@ -196,11 +314,23 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
+- apiGroups:
   - security.istio.io
   resources:
   - authorizationpolicies
   - peerauthentications
   - requestauthentications
+  verbs:
+  - list
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
   verbs:
   - list
 - apiGroups:

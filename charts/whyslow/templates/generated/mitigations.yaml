@@ -123,7 +123,25 @@ rules:
 - apiGroups:
   - cilium.io
   resources:
+  - ciliumclusterwidenetworkpolicies
   - ciliumnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  - networkpolicies
   verbs:
   - list
 - apiGroups:
@@ -171,6 +189,12 @@ rules:
   - get
   - patch
 - apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.istio.io
   resources:
   - destinationrules
@@ -187,6 +211,13 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - ingressclasses
@@ -200,6 +231,20 @@ rules:
   verbs:
   - get
   - patch
+- apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
+  verbs:
+  - list
 - apiGroups:
   - security.istio.io
   resources:
@@ -225,6 +270,12 @@ rules:
   - delete
   - get
   - patch
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
+  verbs:
+  - list
 - apiGroups:
   - whyslow.dev
   resources:
@@ -315,15 +366,49 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - cilium.io
+  resources:
+  - ciliumclusterwidenetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.antrea.io
+  resources:
+  - clustergroups
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - globalnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - gatewayclasses
   verbs:
   - get
 - apiGroups:
+  - networking.k8s.aws
+  resources:
+  - clusternetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - ingressclasses
+  verbs:
+  - list
+- apiGroups:
+  - policy.networking.k8s.io
+  resources:
+  - adminnetworkpolicies
+  - baselineadminnetworkpolicies
+  - clusternetworkpolicies
   verbs:
   - list
 - apiGroups:
@@ -343,6 +428,13 @@ rules:
   - gateway.envoyproxy.io
   resources:
   - backendtrafficpolicies
+  verbs:
+  - list
+- apiGroups:
+  - security.istio.io
+  resources:
+  - authorizationpolicies
+  - requestauthentications
   verbs:
   - list
 ---
@@ -465,6 +557,20 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - crd.antrea.io
+  resources:
+  - groups
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - crd.projectcalico.org
+  - projectcalico.org
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
   - gateway.envoyproxy.io
   resources:
   - backendtrafficpolicies
@@ -508,6 +614,12 @@ rules:
   - get
   - patch
 - apiGroups:
+  - networking.gke.io
+  resources:
+  - fqdnnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.istio.io
   resources:
   - destinationrules
@@ -524,6 +636,12 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - networking.k8s.aws
+  resources:
+  - applicationnetworkpolicies
+  verbs:
+  - list
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies
@@ -536,6 +654,12 @@ rules:
   verbs:
   - get
   - patch
+- apiGroups:
+  - policy.linkerd.io
+  resources:
+  - servers
+  verbs:
+  - list
 - apiGroups:
   - security.istio.io
   resources:
@@ -561,6 +685,12 @@ rules:
   - delete
   - get
   - patch
+- apiGroups:
+  - vpcresources.k8s.aws
+  resources:
+  - securitygrouppolicies
+  verbs:
+  - list
 - apiGroups:
   - whyslow.dev
   resources:
