@@ -323,6 +323,10 @@ type Figures struct {
 	// +optional
 	FailedShare string `json:"failedShare,omitempty"`
 
+	// cancelledShare is the share of the requests that their clients stopped. failedShare includes it.
+	// +optional
+	CancelledShare string `json:"cancelledShare,omitempty"`
+
 	// meanTTFT is the mean time to first token.
 	// +optional
 	MeanTTFT string `json:"meanTTFT,omitempty"`

@@ -168,6 +168,7 @@ rules:
   - httproutes
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - keda.sh
@@ -187,6 +188,7 @@ rules:
   - networking.gke.io
   resources:
   - fqdnnetworkpolicies
+  - gcpbackendpolicies
   verbs:
   - list
 - apiGroups:
@@ -225,6 +227,7 @@ rules:
   - ingresses
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - policy.linkerd.io

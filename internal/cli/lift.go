@@ -116,6 +116,9 @@ func lift(ctx context.Context, c client.WithWatch, m *v1alpha1.Mitigation, versi
 	if stalled := meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
 		return "", fmt.Errorf("%s is not lifted. %s", name, stalled.Message)
 	}
+	if busy := meta.FindStatusCondition(conditions, v1alpha1.ConditionReconciling); busy != nil && busy.Status == metav1.ConditionTrue {
+		return "", fmt.Errorf("%s is still being lifted; run this again later. %s", name, busy.Message)
+	}
 	return "", fmt.Errorf("%s was not lifted in time; check that the operator runs, and run this again", name)
 }
 

@@ -17,11 +17,10 @@ import (
 )
 
 const (
-	timeIsUp = "Its time is up."
+	timeIsUp, loadFits = "Its time is up.", "The load fits again."
+	reasonPostponed    = "UndoPostponed"
 	// maxUndoBytes bounds the message of an undo, which each later message repeats.
 	maxUndoBytes = 1024
-	// limitIntervals is how many intervals pass between two looks at whether a limit is still needed.
-	limitIntervals = 3
 )
 
 // undoings says how far each reason goes back, and in which phase it ends.
@@ -57,34 +56,18 @@ func (s *machine) undoUnlessPostponed(reason v1alpha1.UndoReason, message string
 		s.requeueAfter(idleIntervals * s.Interval) // The pass that ends the verification asks for no other.
 		return s.forward()
 	}
-	return s.waitIn(s.status.Phase, "UndoPostponed", message+" But "+plan.Postponed, idleIntervals*s.Interval)
+	return s.waitIn(s.status.Phase, reasonPostponed, message+" But "+plan.Postponed, idleIntervals*s.Interval)
 }
 
-// liftsItself reports a limit of whyslow's own making that is to end once the load fits.
-func (s *machine) liftsItself() bool {
-	limit := s.m.Spec.Action.RateLimit
-	return limit != nil && limit.LiftWhenLoadFits && hasWritten(s.m) && s.status.Undo == nil && s.status.Phase == v1alpha1.PhaseCompleted
-}
-
-func (s *machine) watchLimit() Step {
-	if s.Evidence == nil {
-		return Step{Op: Measure, From: s.Now.Add(-2 * verify.LoadFitsAfter(s.m))}
-	}
-	s.noteEffect()
-	if verify.LoadFits(s.m, s.Evidence) {
-		return s.undoUnlessPostponed(v1alpha1.UndoLoadFits, "The load fits again.")
-	}
-	v := &s.status.Verification
-	return s.waitIn(v1alpha1.PhaseCompleted, string(v.Result), v.Message, limitIntervals*s.Interval)
-}
-
-// backward waits for the rollout of an undo no longer than for any other, and not at all for a deletion.
+// backward waits for the rollout of an undo no longer than for any other, and for a deletion only where it lifts a limit.
 // After that it only clears up, as a deletion does.
 func (s *machine) backward() Step {
 	status, undo := s.status, s.status.Undo
 	why, ended := undoings[undo.Reason].why, status.Phase.Ended()
 	if ended {
 		why = action.Deleted
+	} else if undo.Reason == v1alpha1.UndoDeleted && s.m.Spec.Action.RateLimit != nil {
+		why = action.Withdrawn
 	}
 	plan := s.Plans[why]
 	if plan == nil {
@@ -92,7 +75,7 @@ func (s *machine) backward() Step {
 	}
 	settleWrites(status, plan)
 	outcome := *plan
-	patient := s.m.DeletionTimestamp.IsZero() && s.Now.Sub(undo.Time.Time) < verify.TimesOf(s.m).Timeout
+	patient := (s.m.DeletionTimestamp.IsZero() || s.m.Spec.Action.RateLimit != nil) && s.Now.Sub(undo.Time.Time) < verify.TimesOf(s.m).Timeout
 	if !plan.InEffect && len(plan.Writes) == 0 && !patient {
 		if plan = s.Plans[action.Deleted]; plan == nil {
 			return s.askForPlan(action.Deleted)

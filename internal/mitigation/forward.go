@@ -205,7 +205,7 @@ func (s *machine) verify(plan *action.Plan) Step {
 		if *v = verify.Advance(s.m, s.Evidence); a.Isolate != nil {
 			*v = verify.WithIsolation(s.m, *v, effect, s.Now)
 		} else if a.SeparateTraffic != nil {
-			*v = verify.WithPool(s.m, *v, s.Evidence, effect)
+			*v = verify.WithPool(s.m, *v, s.Evidence, s.Apart)
 		}
 	}
 	switch {
@@ -220,7 +220,7 @@ func (s *machine) verify(plan *action.Plan) Step {
 	default:
 		return s.beginUndo(v1alpha1.UndoHarmful, v.Message)
 	}
-	if s.needsCleanup() || s.liftsItself() {
+	if s.needsCleanup() || s.awaitsLoad() || s.isOthersLimit() {
 		s.requeueAfter(idleIntervals * s.Interval)
 	}
 	return Step{}
@@ -261,6 +261,8 @@ func whyKept(m *v1alpha1.Mitigation) string {
 	switch {
 	case !action.Reversible(m.Spec.Action):
 		return "A rollback or a restart is never undone."
+	case m.Spec.Action.Scale != nil && m.Spec.Action.Scale.From == 0:
+		return "It stays, since an undo could leave no replica."
 	case m.Spec.Verification.KeepIfHarmful:
 		return "It stays, as keepIfHarmful asks."
 	case !hasWritten(m):

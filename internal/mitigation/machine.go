@@ -104,7 +104,10 @@ func (s *machine) next() Step {
 	if status.Undo != nil && status.Phase.Ended() && !s.syncPaused() || deleted && status.Intent == nil {
 		return s.release()
 	}
-	expired := status.Undo == nil && status.ExpiresAt != nil && !s.Now.Before(status.ExpiresAt.Time)
+	if s.holdsLimit() && s.isOthersLimit() && !deleted {
+		return s.watchOthersLimit()
+	}
+	expired := status.Undo == nil && status.ExpiresAt != nil && !s.Now.Before(status.ExpiresAt.Time) && !s.isOthersLimit()
 	switch {
 	case deleted && status.Undo == nil:
 		s.beginUndo(v1alpha1.UndoDeleted, "The Mitigation was deleted.")
@@ -112,7 +115,7 @@ func (s *machine) next() Step {
 		s.beginUndo(v1alpha1.UndoRequested, "The user "+s.m.Annotations[v1alpha1.UndoAnnotation]+" asked for it to be undone.")
 	case expired && !hasWritten(s.m):
 		s.beginUndo(v1alpha1.UndoExpired, timeIsUp)
-	case !expired && status.Undo == nil && status.ExpiresAt != nil:
+	case status.Undo == nil && status.ExpiresAt != nil && s.Now.Before(status.ExpiresAt.Time):
 		s.requeueAfter(status.ExpiresAt.Sub(s.Now))
 	}
 	switch {
@@ -120,7 +123,7 @@ func (s *machine) next() Step {
 		return s.refuse(s.Refusal)
 	case status.Undo != nil && status.Intent == nil:
 		return s.endUndo("whyslow made no change", nil)
-	case status.Phase.Ended() && !expired && !s.needsCleanup() && !s.liftsItself():
+	case status.Phase.Ended() && !expired && !s.needsCleanup() && !s.awaitsLoad():
 		return Step{}
 	case s.Approver == nil:
 		return Step{Op: Identify}
@@ -162,7 +165,7 @@ func WhyNotUndone(m *v1alpha1.Mitigation) string {
 func Sampling(m *v1alpha1.Mitigation, now time.Time) (needed, fast bool) {
 	phase := m.Status.Phase
 	if phase.Ended() {
-		return (&machine{m: m, status: &m.Status}).liftsItself(), false
+		return (&machine{m: m, status: &m.Status}).awaitsLoad(), false
 	}
 	return true, phase.Active() || now.Sub(m.CreationTimestamp.Time) < sampleLimit
 }

@@ -207,3 +207,37 @@ func TestAnIsolationThatExpiresWhileItIsVerifiedIsLookedAtAgain(t *testing.T) {
 		t.Error("nothing would notice that the node was cordoned")
 	}
 }
+
+func TestAnIsolatedPodKeepsItsGPUWhenItsTargetIsReplaced(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.must(admin.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}))
+	s.approve(admin, "fix", v1alpha1.Action{Isolate: &v1alpha1.Isolate{PodReference: s.pod}})
+	s.until("fix", applied)
+	s.replaceTarget(replicas(2))
+	s.writes = nil
+	s.wantUndo(s.until("fix", ended), v1alpha1.UndoSkipped, "kubectl cordon")
+	if writes := s.workloadWrites(); len(writes) > 0 {
+		t.Errorf("it wrote %s", writes)
+	}
+}
+
+func TestALimitFromGitIsFollowedUntilItIsReverted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	setArgs := func(args ...string) {
+		s.edit(func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.Containers[0].Args = append(templateWith(3).Spec.Containers[0].Args, args...)
+		})
+	}
+	setArgs("--max-num-queued-reqs=4")
+	s.approve(admin, "limit", v1alpha1.Action{RateLimit: &v1alpha1.RateLimit{RequestsInFlight: 8, Via: v1alpha1.LimiterEngine}}, lasting(3*time.Hour))
+	s.complete("limit")
+	s.edit(replicas(4))
+	s.skip(4 * time.Hour)
+	if s.wantUntouched("limit", v1alpha1.PhaseCompleted, "UndoPostponed"); s.requeueAfter == 0 {
+		t.Error("nothing would notice the revert")
+	}
+	setArgs()
+	s.wantUntouched("limit", v1alpha1.PhaseStale, "Reverted")
+}

@@ -45,6 +45,9 @@ spec:
 {{- /* Only the operator can lift a limit, so this runs while it is still there. If it fails, nothing is uninstalled. */}}
 {{- if .Values.mitigations.enabled }}
 {{- include "whyslow.hook" (list . "pre-delete" "lift" "[mitigations]" "[list, watch, delete]") }}
+{{- else if and .Release.IsUpgrade (lookup "v1" "Secret" .Release.Namespace "whyslow-mitigations") }}
+{{- /* This upgrade switches mitigations off. */}}
+{{- include "whyslow.hook" (list . "pre-upgrade" "lift" "[mitigations]" "[list, watch, delete]") }}
 {{- end }}
 
 {{- /* With the operator gone, its finalizers would block the deletion of a namespace. */}}

@@ -977,6 +977,10 @@ spec:
                       admittedRate:
                         description: admittedRate is what reached the engines.
                         type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
+                        type: string
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
@@ -1146,6 +1150,10 @@ spec:
                     properties:
                       admittedRate:
                         description: admittedRate is what reached the engines.
+                        type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
                         type: string
                       completedRate:
                         description: completedRate is what the engines finished.
@@ -1413,6 +1421,10 @@ spec:
                     properties:
                       admittedRate:
                         description: admittedRate is what reached the engines.
+                        type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
                         type: string
                       completedRate:
                         description: completedRate is what the engines finished.

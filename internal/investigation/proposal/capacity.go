@@ -101,7 +101,7 @@ func (c *incident) limit(limit v1alpha1.RateLimit, change string, admitted evide
 	limit.LiftWhenLoadFits = true
 	p := &proposal{
 		Name: "rate-limit", Change: change, Cost: "Rejected requests get an error at once.", Effect: "The queue drains, and admitted requests are as fast as before.",
-		WayBack: "It ends by itself once the load fits again. Deleting the Mitigation lifts it at once.", Action: &v1alpha1.Action{RateLimit: &limit},
+		WayBack: "It ends by itself once the load fits again, or when the Mitigation is deleted. One that is set in Git says when to revert it.", Action: &v1alpha1.Action{RateLimit: &limit},
 	}
 	if c.intended = p.Action; c.ev.Target.Autoscaler != "" {
 		p.Cost += " " + c.ev.Target.Autoscaler + " cannot scale in while the limit lasts."

@@ -29,9 +29,11 @@ func at[T any](tree any, path ...string) T {
 	if o, ok := tree.(*object); ok && o != nil {
 		tree = o.Object
 	}
-	fields, _ := tree.(map[string]any)
-	found, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
-	value, _ := found.(T)
+	for _, key := range path {
+		fields, _ := tree.(map[string]any)
+		tree = fields[key]
+	}
+	value, _ := tree.(T)
 	return value
 }
 

@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes,verbs=get;patch
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=gateways;gatewayclasses,verbs=get
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses,verbs=get;patch
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses,verbs=get;list;patch
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=ingressclasses,verbs=list
 // +kubebuilder:rbac:groups=traefik.io,resources=ingressroutes,verbs=get;list;patch
 // +kubebuilder:rbac:groups=networking.istio.io,resources=virtualservices,verbs=list
@@ -165,6 +166,10 @@ func (p *planner) requireDedicated(route *object) error {
 			backends = append(backends, at[any](path, "backend", "service"))
 		}
 	}
+	return p.requireOnlyTarget(route, backends)
+}
+
+func (p *planner) requireOnlyTarget(route *object, backends []any) error {
 	for _, backend := range backends {
 		if backend != nil && !p.leadsToTarget(backend) {
 			return refuse("SharedRoute", "%s also leads to %s, which a limit on it would hit too; give the target a route of its own, or set via: Engine",
@@ -172,6 +177,64 @@ func (p *planner) requireDedicated(route *object) error {
 		}
 	}
 	return nil
+}
+
+// routed keeps the Services or InferencePools that a front names, or all where none is named, as in a mesh.
+func routed(backends []string, fronts []front) []string {
+	named := slices.DeleteFunc(slices.Clone(backends), func(name string) bool {
+		return !slices.ContainsFunc(fronts, func(f front) bool {
+			spec := encode(at[any](f.route, "spec"))
+			return strings.Contains(spec, `"`+name+`"`) || strings.Contains(spec, `"`+name+`.`)
+		})
+	})
+	if len(named) == 0 {
+		return backends
+	}
+	return named
+}
+
+// requireOwnBackends refuses a Service or an InferencePool that serves another workload too, as beside a canary. A limit is sized for the target alone.
+func (p *planner) requireOwnBackends(ctx context.Context, fronts []front) error {
+	scope := p.workload.Scope()
+	limited := routed(slices.Concat(scope.Services, scope.InferencePools), fronts)
+	for _, selector := range p.workload.RouteSelectors() {
+		var pods corev1.PodList
+		if err := p.reader.List(ctx, &pods, client.InNamespace(p.namespace()), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+			return fmt.Errorf("listing the pods behind the route: %w", err)
+		}
+		for _, pod := range pods.Items {
+			isOwn := slices.ContainsFunc(p.workload.Pods(), func(own *corev1.Pod) bool { return own.UID == pod.UID })
+			if isOwn || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+				continue
+			}
+			for _, backend := range p.workload.RoutesSelecting(pod.Labels) {
+				if _, name, _ := strings.Cut(backend, " "); slices.Contains(limited, name) {
+					return refuse("SharedRoute", "%s also leads to the pod %s of another workload, which a limit would hit too; %s", backend, pod.Name, limitByHand)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// routeThatNamesOurs finds a route that would break without what the action added, once the plan's writes are made.
+func (p *planner) routeThatNamesOurs(ctx context.Context) (*object, error) {
+	for _, kind := range []schema.GroupVersionKind{httpRouteKind, ingressKind, ingressRouteKind} {
+		routes, err := p.list(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, route := range routes {
+			if i := slices.IndexFunc(p.drafts, func(w *Write) bool { return w.Object == referenceTo(route) }); i >= 0 {
+				route = p.drafts[i].After
+			}
+			if strings.Contains(encode(at[any](route, "spec")), `"name":"`+p.id()+`"`) ||
+				strings.Contains(route.GetAnnotations()[middlewaresAnnotation], p.namespace()+"-"+p.id()+"@") {
+				return route, nil
+			}
+		}
+	}
+	return nil, nil
 }
 
 // awaitAcceptance reads back what the gateways say of a route ("parents") or a policy ("ancestors").

@@ -126,6 +126,27 @@ func TestEngineLimit(t *testing.T) {
 	s.want(s.args(), argsWith("8"))
 }
 
+func TestAnEngineLimitIsLiftedOnlyOnceItsPodsHaveGone(t *testing.T) {
+	s := newScene(t, "rateLimit: {requestsInFlight: 20, via: Engine, inPlace: IfNeeded}", chat)
+	s.forward()
+	s.replicaSet("limited", 1)
+	s.finishRollout()
+	s.wantState(s.backward(Withdrawn), Applied, false)
+
+	s.replicaSet("free", 2)
+	s.pod("new", "free", unschedulable)
+	s.patch(s.deployment(), "status: {observedGeneration: GENERATION, replicas: 3, updatedReplicas: 1}")
+	s.wantState(s.backward(Withdrawn), Applied, false)
+	surge := func() any { return at[any](s.deployment(), "spec", "strategy", "rollingUpdate", "maxSurge") }
+	s.want(surge(), "0")
+
+	s.patch(s.deployment(), "status: {observedGeneration: GENERATION, replicas: 2, updatedReplicas: 2, readyReplicas: 1, availableReplicas: 1}")
+	s.backward(Withdrawn)
+	s.want(surge(), "25%")
+	s.patch(s.deployment(), "status: {observedGeneration: GENERATION}")
+	s.wantState(s.backward(Withdrawn), Applied, true)
+}
+
 func TestSeparateTrafficRoutesOnlyToAReadyPool(t *testing.T) {
 	s := newScene(t, "separateTraffic: {httpRoute: chat, pathPrefix: /v1/batch, header: {name: x-class, value: batch}, replicas: 1}",
 		strings.Replace(chat, "{name: chat}", "{name: chat, labels: {kustomize.toolkit.fluxcd.io/name: apps}}", 1), routedBy("example.com/any"))

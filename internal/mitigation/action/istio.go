@@ -100,15 +100,7 @@ func (p *planner) requirePlainIstio(ctx context.Context, fronts []front) error {
 }
 
 func (p *planner) addDestinationRule(ctx context.Context, fronts []front, limit int64) error {
-	services := p.workload.Scope().Services
-	if routed := slices.DeleteFunc(slices.Clone(services), func(name string) bool {
-		return !slices.ContainsFunc(fronts, func(f front) bool {
-			spec := encode(at[any](f.route, "spec"))
-			return strings.Contains(spec, `"`+name+`"`) || strings.Contains(spec, `"`+name+`.`)
-		})
-	}); len(routed) > 0 {
-		services = routed
-	}
+	services := routed(p.workload.Scope().Services, fronts)
 	if len(services) != 1 {
 		return refuse("NoGateway", "%d Services lead to %s, and a limit in Istio is for one; add a DestinationRule for the one that clients use", len(services), referenceTo(p.target))
 	}

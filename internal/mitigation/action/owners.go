@@ -75,6 +75,9 @@ func (p *planner) respectOwnersInUndo(ctx context.Context, why UndoReason) error
 		} else {
 			p.drafts, p.Restarts, p.InEffect = nil, nil, true
 			p.Message = fmt.Sprintf("%s owns %s, so the change stays until it is taken back there", w.Owner, w.Object)
+			if p.Action.RateLimit != nil && p.Unattended {
+				p.Postponed = p.Message // Diagnoses name a limit only while its Mitigation lasts.
+			}
 		}
 		break
 	}

@@ -63,6 +63,8 @@ const (
 	Expired UndoReason = "Expired"
 	// LoadFits lifts a limit at a time that nobody chose.
 	LoadFits UndoReason = "LoadFits"
+	// Withdrawn is the deletion of a limit. Its rollout is followed, since old pods go on refusing.
+	Withdrawn UndoReason = "Withdrawn"
 	// Deleted removes what the action added, and keeps what it changed.
 	Deleted UndoReason = "Deleted"
 )

@@ -214,6 +214,12 @@ func (p *planner) retire(ctx context.Context, kinds ...schema.GroupVersionKind) 
 		} else if !p.isOurs(o) || o.GetDeletionTimestamp() != nil {
 			continue
 		}
+		if route, err := p.routeThatNamesOurs(ctx); err != nil {
+			return err
+		} else if route != nil {
+			p.skip(forAction, "%s stays, since someone made %s use it", referenceTo(o), referenceTo(route))
+			continue
+		}
 		switch since, err := time.Parse(time.RFC3339, o.GetAnnotations()[retiredAnnotation]); {
 		case err != nil:
 			put(p.edit(o).After, p.Now.UTC().Format(time.RFC3339), "metadata", "annotations", retiredAnnotation)

@@ -115,13 +115,18 @@ func (a isolate) backward(ctx context.Context, p *planner, why UndoReason) error
 		p.Message = "return " + a.Pod + " to routing"
 		return p.restore(ctx, forAction)
 	}
-	if name := at[string](pod, "spec", "nodeName"); why == Expired && name != "" {
+	if name := at[string](pod, "spec", "nodeName"); p.Mitigation.GetDeletionTimestamp() == nil && name != "" {
 		node, err := p.lookUp(ctx, v1alpha1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: name})
 		if err != nil {
 			return err
 		}
-		if node != nil && !at[bool](node, "spec", "unschedulable") {
+		switch {
+		case node == nil || at[bool](node, "spec", "unschedulable"):
+		case why == Expired:
 			p.Postponed = fmt.Sprintf("%s keeps its GPU from other pods until its node is cordoned: kubectl cordon %s. If the GPU is sound, delete the Mitigation", a.Pod, name)
+		default:
+			p.skip(forAction, "%s stays, to keep its GPU from other pods; kubectl cordon %s, then delete the pod", a.Pod, name)
+			return nil
 		}
 	}
 	p.Message, p.Restarts = "evict the isolated "+a.Pod, []string{a.Pod}

@@ -53,6 +53,11 @@ func (a rateLimit) forward(ctx context.Context, p *planner) error {
 	if err != nil || p.State != NotApplied {
 		return err
 	}
+	if via != v1alpha1.LimiterEngine {
+		if err := p.requireOwnBackends(ctx, fronts); err != nil {
+			return err
+		}
+	}
 	return p.holdReplicas(ctx)
 }
 

@@ -158,6 +158,8 @@ func (a reconfigure) revert(ctx context.Context, p *planner, why UndoReason) err
 		return p.beginRollout(a.InPlace)
 	case why == Deleted:
 		return p.restore(ctx, forRollout)
+	case why == Withdrawn && p.hasSeenTemplate() && !p.hasOldPods():
+		return p.restore(ctx, forRollout)
 	}
 	return p.followRollout(ctx, a.InPlace)
 }

@@ -31,14 +31,24 @@ func TestWhatCouldDoHarmIsRefused(t *testing.T) {
 	t.Parallel()
 	const limit = `rateLimit: {requestsPerSecond: "9", requestsInFlight: 20, proxyReplicas: 1}`
 	istio, envoy, plain := routedBy("istio.io/gateway-controller"), routedBy("gateway.envoyproxy.io/gatewayclass-controller"), routedBy("example.com/any")
+	traefik := routedBy("traefik.io/gateway-controller")
+	withRule := func(rule string) string { return strings.Replace(plain, "rules: [", "rules: ["+rule+", ", 1) }
+	const belowBatch = "separateTraffic: {httpRoute: chat, pathPrefix: /v1/batch, replicas: 1}"
 	const toGateway = "targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: web}], "
 	inConfigMap := `{apiVersion: v1, kind: ConfigMap, metadata: {name: tuning}, data: {SEQS: "8"}}` + "\n---\n" +
 		strings.Replace(chat, `"8"]`, `"$(SEQS)"], envFrom: [{configMapRef: {name: tuning}}]`, 1)
 	for name, c := range map[string]struct{ action, base, added, want string }{
-		"a named rule":           {separate, plain, strings.Replace(plain, "rules: [{", "rules: [{name: guarded, ", 1), "WouldEscapePolicy"},
-		"a policy of a Service":  {separate, plain, destinationRule("host: chat, trafficPolicy: {tls: {mode: ISTIO_MUTUAL}}"), "WouldEscapePolicy"},
-		"a pool outside a guard": {separate, plain, guarded, "WouldEscapePolicy"},
-		"a Service's waypoint":   {separate, plain, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {labels: {istio.io/use-waypoint: w}, name: chat", 1), "WouldEscapePolicy"},
+		"a named rule":              {separate, plain, strings.Replace(plain, "rules: [{", "rules: [{name: guarded, ", 1), "WouldEscapePolicy"},
+		"a policy of a Service":     {separate, plain, destinationRule("host: chat, trafficPolicy: {tls: {mode: ISTIO_MUTUAL}}"), "WouldEscapePolicy"},
+		"a pool outside a guard":    {separate, plain, guarded, "WouldEscapePolicy"},
+		"a Service's waypoint":      {separate, plain, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {labels: {istio.io/use-waypoint: w}, name: chat", 1), "WouldEscapePolicy"},
+		"a Service's plugin":        {separate, plain, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {annotations: {konghq.com/plugins: key-auth}, name: chat", 1), "WouldEscapePolicy"},
+		"a Service's authorization": {separate, plain, `{apiVersion: security.istio.io/v1, kind: AuthorizationPolicy, metadata: {name: own}, spec: {targetRefs: [{group: "", kind: Service, name: chat}]}}`, "WouldEscapePolicy"},
+		"a rule for another model":  {separate, plain, withRule("{matches: [{headers: [{name: x-model, value: b}]}], backendRefs: [{name: other, port: 80}]}"), "WouldEscapePolicy"},
+		"a guarded prefix":          {belowBatch, plain, withRule("{matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]}"), "WouldEscapePolicy"},
+		"a prefix of another route": {belowBatch, plain, `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: second},
+  spec: {parentRefs: [{name: web}], rules: [{matches: [{path: {value: /v1}}], backendRefs: [{name: other, port: 80}]}]}}`, "WouldEscapePolicy"},
+		"a rule that splits its traffic": {limit, traefik, strings.Replace(traefik, "{name: chat, port: 8000}", "{name: chat, port: 8000}, {name: other, port: 80, weight: 9}", 1), "SharedRoute"},
 		"a pool on one disk": {separate, plain, strings.Replace(chat, "containers:", "volumes: [{name: v, persistentVolumeClaim: {claimName: models}}]\n      containers:", 1) +
 			"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: models}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}", "SingleWriterVolume"},
 		"an InferencePool": {limit, istio, strings.Replace(istio, "rules: [{",
@@ -66,6 +76,36 @@ func (s *scene) wantAccepted() *Plan {
 	s.must(err)
 	s.wantState(plan, NotApplied, false)
 	return plan
+}
+
+func TestAPoolNeedsNoRefusalWhereEachRuleKeepsItsRequests(t *testing.T) {
+	s := newScene(t, separate, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {annotations: {meta.helm.sh/release-name: a, prometheus.io/port: '1'}, name: chat", 1),
+		strings.Replace(routedBy("example.com/any"), "rules: [", `rules: [{matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]},
+  {matches: [{headers: [{name: x-model, value: a}]}], backendRefs: [{name: chat, port: 8000}]},
+  {matches: [{headers: [{name: x-class, value: gold}]}, {path: {value: /admin}}], backendRefs: [{name: other, port: 80}]}, `, 1),
+		`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: elsewhere}, spec: {parentRefs: [{name: web}], hostnames: [b.example.com], rules: [{}]}}`)
+	s.want(at[any](at[[]any](at[[]any](s.wantAccepted().Later[0].After, "spec", "rules")[1], "matches")[0], "headers"),
+		`[{"name":"x-model","type":"Exact","value":"a"},{"name":"x-class","type":"Exact","value":"batch"}]`)
+}
+
+func TestALimitSparesAnotherWorkloadBehindTheSameService(t *testing.T) {
+	s := newScene(t, `rateLimit: {requestsPerSecond: "1", proxyReplicas: 1}`, strings.Replace(chat, "matchLabels: {app: chat}", "matchLabels: {app: chat, team: a}", 1), ingress,
+		`{apiVersion: v1, kind: Service, metadata: {name: metrics}, spec: {selector: {team: a}, ports: [{port: 8000}]}}`)
+	s.pod("a", "h", ready)
+	for _, labels := range []string{"team: a", "app: chat"} {
+		s.wantAccepted()
+		s.apply(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: other, labels: {%s}}, spec: {containers: [{name: c, image: i}]}}", labels))
+		s.patch(s.get(podKind, "other"), ready)
+	}
+	s.wantRefusal("SharedRoute")
+}
+
+func TestAnUndoLeavesWhatAnotherRouteHasComeToUse(t *testing.T) {
+	s := newScene(t, `rateLimit: {requestsPerSecond: "1", proxyReplicas: 1}`, chat, ingress)
+	s.forward()
+	s.apply(strings.Replace(ingress, "{name: chat}", "{name: copy, annotations: {"+middlewaresAnnotation+": NAMESPACE-whyslow-m@kubernetescrd}}", 1))
+	s.want(s.backward(LoadFits).Skipped, `["Middleware/whyslow-m stays, since someone made Ingress/copy use it"]`)
+	s.want([]any{s.get(middlewareKind, "whyslow-m") != nil, s.get(ingressKind, "chat").GetAnnotations()}, "[true,null]")
 }
 
 func TestTraefikIsGivenNoReferenceThatItWouldNotResolve(t *testing.T) {
@@ -142,6 +182,33 @@ func TestNothingUnattendedEndsTheLastReplica(t *testing.T) {
 	}
 }
 
+func TestNothingUnattendedRollsOutPodsThatAreReadyBeforeTheyServe(t *testing.T) {
+	s := newScene(t, moreSequences, strings.Replace(chat, ", "+probe, "", 1))
+	s.pod("a", "h", ready)
+	s.wantAccepted()
+	s.Unattended = true
+	s.wantRefusal("LastWorkingReplica")
+}
+
+func TestAStatefulSetsLastReplicaIsItsLastReadyOne(t *testing.T) {
+	s := newScene(t, moreSequences, strings.Replace(chat, "Deployment", "StatefulSet", 1))
+	s.Target.Kind, s.Unattended = "StatefulSet", true
+	s.statefulPod("chat-0", "a", ready)
+	s.statefulPod("chat-1", "a", ready)
+	s.wantAccepted()
+	s.statefulPod("chat-0", "a", notReady)
+	s.wantRefusal("LastWorkingReplica")
+}
+
+func TestAScaleOutFromNoneDoesNotExpireUnseen(t *testing.T) {
+	s := newScene(t, "scale: {replicas: 2, from: 0}", strings.Replace(chat, "replicas: 2", "replicas: 0", 1))
+	s.forward()
+	s.pod("a", "h", ready)
+	if plan, err := Backward(t.Context(), api, s.Request, Expired); err != nil || plan.Postponed == "" {
+		t.Errorf("%+v, %v", plan, err)
+	}
+}
+
 func TestAnExpiryWaitsWhereItWouldEndTheLastReplica(t *testing.T) {
 	t.Parallel()
 	for spec, action := range map[string]string{
@@ -213,12 +280,8 @@ func TestAnUndoEvictsTheStatefulSetsBrokenPod(t *testing.T) {
 	s := newScene(t, moreSequences, strings.Replace(chat, "Deployment", "StatefulSet", 1))
 	s.Target.Kind = "StatefulSet"
 	s.forward()
-	for name, c := range map[string]struct{ revision, status string }{"chat-0": {"good", ready}, "chat-1": {"bad", strings.Replace(ready, "True", "False", 1)}} {
-		s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, spec: {containers: [{name: vllm, image: vllm/vllm-openai}]}, metadata: {name: %s,
-  labels: {app: chat, controller-revision-hash: %s}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: chat, uid: %s, controller: true}]}}`,
-			name, c.revision, s.get(statefulSetKind, "chat").GetUID()))
-		s.patch(s.get(podKind, name), c.status)
-	}
+	s.statefulPod("chat-0", "good", ready)
+	s.statefulPod("chat-1", "bad", notReady)
 	s.backward(Harmful)
 	s.patch(s.get(statefulSetKind, "chat"), "status: {observedGeneration: GENERATION, replicas: 2, updatedReplicas: 1, updateRevision: good}")
 	s.backward(Harmful)

@@ -33,6 +33,8 @@ func (p *planner) isDeployment() bool { return p.target.GroupVersionKind() == de
 
 func (p *planner) replicas() int64 { return int64(p.fleet.Target.DesiredReplicas.V) }
 
+const undoAtAGoodTime = ", and nobody is watching; run whyslow undo at a good time"
+
 // beginRollout goes with a change of the pod template.
 func (p *planner) beginRollout(inPlace v1alpha1.InPlace) error {
 	switch {
@@ -43,12 +45,15 @@ func (p *planner) beginRollout(inPlace v1alpha1.InPlace) error {
 	case p.isGroups() && !p.undoing && at[int64](p.target, "status", "observedGeneration") == 0:
 		return refuse("Unsupported", "the controller of %s reports no observedGeneration, so its rollout cannot be followed; upgrade it, or make the change by hand", referenceTo(p.target))
 	}
-	if p.Unattended && (p.endsEveryReplica() || p.undoing && p.needsTheLastReplicasGPU(inPlace)) {
-		const harm = "the rollout of %s would take its last replica down, and nobody is watching"
-		if !p.undoing {
-			return refuse("LastWorkingReplica", harm+"; approve it yourself with whyslow approve, or add a replica first", referenceTo(p.target))
+	if unprobed := p.isReadyBeforeItServes(); p.Unattended && (unprobed || p.endsEveryReplica() || p.undoing && p.needsTheLastReplicasGPU(inPlace)) {
+		harm, cure := fmt.Sprintf("the rollout of %s would take its last replica down", referenceTo(p.target)), "a replica"
+		if unprobed {
+			harm, cure = harm+" while the model loads", "a readiness probe"
 		}
-		p.Postponed = fmt.Sprintf(harm+"; run whyslow undo at a good time", referenceTo(p.target))
+		if !p.undoing {
+			return refuse("LastWorkingReplica", "%s, and nobody is watching; approve it yourself with whyslow approve, or add %s first", harm, cure)
+		}
+		p.Postponed = harm + undoAtAGoodTime
 	}
 	for _, pod := range p.workload.Pods() {
 		if pod.DeletionTimestamp == nil && pod.Spec.NodeName != "" {
@@ -59,6 +64,13 @@ func (p *planner) beginRollout(inPlace v1alpha1.InPlace) error {
 		p.replaceInPlace()
 	}
 	return nil
+}
+
+// isReadyBeforeItServes reports a template with nothing to hold a rollout back while a new pod loads its model.
+func (p *planner) isReadyBeforeItServes() bool {
+	pod := at[map[string]any](p.target, p.podSpecPath()...)
+	return p.countReady() > 0 && at[int64](p.target, "spec", "minReadySeconds") == 0 && pod["readinessGates"] == nil &&
+		!slices.ContainsFunc(at[[]any](pod, "containers"), func(c any) bool { return at[any](c, "readinessProbe") != nil || at[any](c, "startupProbe") != nil })
 }
 
 // endsEveryReplica reports that the target's own strategy may end all ready pods before a new one is ready.
@@ -76,7 +88,10 @@ func (p *planner) endsEveryReplica() bool {
 		unavailable = intstr.Parse(fmt.Sprint(given))
 	}
 	n, err := intstr.GetScaledValueFromIntOrPercent(&unavailable, int(p.replicas()), !p.isDeployment())
-	return err != nil || int64(max(n, 1)) >= p.replicas()
+	if p.isDeployment() {
+		ready = p.replicas() // It alone counts the pods that are down already among the unavailable.
+	}
+	return err != nil || int64(max(n, 1)) >= min(ready, p.replicas())
 }
 
 // needsTheLastReplicasGPU reports a lone pod that the change itself replaced in place. An undo that may not do so would never roll out.
@@ -100,10 +115,10 @@ func (p *planner) followRollout(ctx context.Context, inPlace v1alpha1.InPlace) e
 		available = count("readyReplicas")
 	}
 	switch {
-	case count("observedGeneration") < p.target.GetGeneration():
+	case !p.hasSeenTemplate():
 		p.waitFor("the rollout of %s to begin", referenceTo(p.target))
 		return nil
-	case count("updatedReplicas") < count("replicas"):
+	case p.hasOldPods():
 		p.waitFor("the rollout of %s: %d of %d pods are new%s", referenceTo(p.target), count("updatedReplicas"), p.replicas(), stuck)
 		return p.unblock(ctx, inPlace)
 	case available < p.replicas():
@@ -115,6 +130,14 @@ func (p *planner) followRollout(ctx context.Context, inPlace v1alpha1.InPlace) e
 		p.InEffect = true
 	}
 	return p.restore(ctx, forRollout)
+}
+
+func (p *planner) hasSeenTemplate() bool {
+	return at[int64](p.target, "status", "observedGeneration") >= p.target.GetGeneration()
+}
+
+func (p *planner) hasOldPods() bool {
+	return at[int64](p.target, "status", "updatedReplicas") < at[int64](p.target, "status", "replicas")
 }
 
 // unschedulable is a clause about a pod of the current template that finds no room, or "".

@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -104,7 +105,9 @@ func (a scale) backward(ctx context.Context, p *planner, why UndoReason) error {
 		_, err := p.stillReplaced(ctx, forAction)
 		return err
 	}
-	p.Message = "put the replica count back"
+	if p.Message = "put the replica count back"; p.Unattended && a.From == 0 && f.ceiling == "" && p.countReady() > 0 {
+		p.Postponed = fmt.Sprintf("%s would have no replica left", referenceTo(p.target)) + undoAtAGoodTime
+	}
 	return p.restore(ctx, forAction)
 }
 

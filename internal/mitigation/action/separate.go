@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +19,8 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=create;delete
 // +kubebuilder:rbac:groups="",resources=services,verbs=get;create;patch;delete
-// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=backendtlspolicies,verbs=list
+// +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=backendtlspolicies;httproutes,verbs=list
+// +kubebuilder:rbac:groups=networking.gke.io,resources=gcpbackendpolicies,verbs=list
 
 const separateByHand = "copy the Deployment and its Service by hand, extend your policies to them, and add the rule last"
 
@@ -27,7 +30,9 @@ var (
 	servicePolicyKinds = []schema.GroupVersionKind{
 		destinationRuleKind, gatewayAPI.WithKind("BackendTLSPolicy"),
 		{Group: "security.istio.io", Version: "v1", Kind: "AuthorizationPolicy"}, {Group: "security.istio.io", Version: "v1", Kind: "RequestAuthentication"},
+		{Group: "networking.gke.io", Version: "v1", Kind: "GCPBackendPolicy"},
 	}
+	harmlessAnnotation = regexp.MustCompile(`^([^/]*|([^/]*\.)?(kubernetes\.io|helm\.sh|argoproj\.io|fluxcd\.io|prometheus\.io)/.*|cloud\.google\.com/neg.*)$`)
 )
 
 // separateTraffic adds its rules to the user's own route. A second route would escape the policies, such as
@@ -55,7 +60,7 @@ func (a separateTraffic) forward(ctx context.Context, p *planner) error {
 		p.conclude(Stale, "no rule of HTTPRoute/%s sends %s to a Service of %s", a.HTTPRoute, a, referenceTo(p.target))
 		return nil
 	}
-	if err := cmp.Or(p.requireBareService(ctx, backend), p.requireOwnDevices(ctx)); err != nil {
+	if err := cmp.Or(a.requireSamePrecedence(ctx, p, route, backend), p.requireBareService(ctx, backend), p.requireOwnDevices(ctx)); err != nil {
 		return err
 	}
 	p.conclude(NotApplied, "start %d more pods as %s, and send them %s", a.Replicas, p.id(), a)
@@ -73,10 +78,24 @@ func (a separateTraffic) forward(ctx context.Context, p *planner) error {
 
 // requireBareService refuses a Service whose policies the pool's own Service would lack.
 func (p *planner) requireBareService(ctx context.Context, service string) error {
-	if original, err := p.get(ctx, serviceKind, service); err != nil {
+	original, err := p.get(ctx, serviceKind, service)
+	if err != nil {
 		return err
-	} else if at[string](original, "metadata", "labels", "istio.io/use-waypoint") != "" {
+	}
+	if at[string](original, "metadata", "labels", "istio.io/use-waypoint") != "" {
 		return refuse("WouldEscapePolicy", "Service/%s is behind a waypoint, whose policies would miss the pool's; %s", service, separateByHand)
+	}
+	fronts, err := p.httpRouteFronts(ctx)
+	if err != nil {
+		return err
+	}
+	// Envoy Gateway, Traefik and Istio take no authentication from a Service's annotations. Others, such as Kong, do.
+	if len(fronts) == 0 || slices.ContainsFunc(fronts, func(f front) bool { return f.limiter == "" }) {
+		for _, key := range slices.Sorted(maps.Keys(at[map[string]any](original, "metadata", "annotations"))) {
+			if !harmlessAnnotation.MatchString(key) {
+				return refuse("WouldEscapePolicy", "the gateway may act on the annotation %s of Service/%s, which the pool's would lack; %s", key, service, separateByHand)
+			}
+		}
 	}
 	for _, kind := range servicePolicyKinds {
 		policies, err := p.list(ctx, kind)
@@ -133,15 +152,15 @@ func (a separateTraffic) rules(p *planner, existing []any) (added []any, service
 		}
 		copied := runtime.DeepCopyJSON(at[map[string]any](rule))
 		var matches []any
-		for _, match := range at[[]any](copied, "matches") {
-			path := at[string](match, "path", "value")
-			if !a.narrow(at[map[string]any](match)) {
+		for _, original := range at[[]any](copied, "matches") {
+			narrowed := map[string]any(a.narrowed(at[map[string]any](original)))
+			if narrowed == nil {
 				continue
 			}
-			if path != at[string](match, "path", "value") && strings.Contains(encode(copied["filters"]), "ReplacePrefixMatch") {
+			if path := at[string](original, "path", "value"); path != at[string](narrowed, "path", "value") && strings.Contains(encode(copied["filters"]), "ReplacePrefixMatch") {
 				return nil, "", refuse("Unsupported", "HTTPRoute/%s rewrites the prefix %s, which a longer one would change; match a header instead", a.HTTPRoute, path)
 			}
-			matches = append(matches, match)
+			matches = append(matches, narrowed)
 		}
 		if name := at[string](rule, "name"); name != "" && len(matches) > 0 {
 			return nil, "", refuse("WouldEscapePolicy", "a policy can attach to the rule %s of HTTPRoute/%s by its name, and would miss a copy; %s", name, a.HTTPRoute, separateByHand)
@@ -156,28 +175,50 @@ func (a separateTraffic) rules(p *planner, existing []any) (added []any, service
 	return added, service, nil
 }
 
-// narrow adds the action's conditions to a match, and reports whether any request can still meet it.
-func (a separateTraffic) narrow(match map[string]any) bool {
-	within := func(path, prefix string) bool {
-		return strings.HasPrefix(path+"/", strings.TrimSuffix(prefix, "/")+"/")
+// requireSamePrecedence refuses a copy that would take requests from another rule, and so past that rule's filters or backend.
+func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, route *object, service string) error {
+	routes, err := p.list(ctx, httpRouteKind)
+	if err != nil {
+		return err
 	}
-	kind, path := cmp.Or(at[string](match, "path", "type"), "PathPrefix"), cmp.Or(at[string](match, "path", "value"), "/")
-	switch {
-	case a.PathPrefix == "", kind != "RegularExpression" && within(path, a.PathPrefix):
-	case kind == "PathPrefix" && within(a.PathPrefix, path):
-		match["path"] = map[string]any{"type": kind, "value": a.PathPrefix}
-	default:
-		return false
+	type entry struct {
+		route            *object
+		rule             int
+		original, copied match
 	}
-	if a.Header == nil {
-		return true
+	var entries []entry
+	for _, r := range slices.DeleteFunc(routes, func(r *object) bool { return r.GetName() != route.GetName() && !sharesAHost(r, route) }) {
+		for i, rule := range at[[]any](r, "spec", "rules") {
+			isCopied := r.GetName() == route.GetName() && slices.ContainsFunc(at[[]any](rule, "backendRefs"), func(b any) bool { return at[string](b, "name") == service })
+			for _, m := range at[[]any](rule, "matches") {
+				e := entry{route: r, rule: i, original: at[map[string]any](m)}
+				if isCopied {
+					e.copied = a.narrowed(e.original)
+				}
+				entries = append(entries, e)
+			}
+		}
 	}
-	headers := at[[]any](match, "headers")
-	if i := slices.IndexFunc(headers, func(h any) bool { return strings.EqualFold(at[string](h, "name"), a.Header.Name) }); i >= 0 {
-		return at[string](headers[i], "value") == a.Header.Value
+	for _, e := range entries {
+		for _, rival := range entries {
+			if e.copied != nil && (rival.route != e.route || rival.rule != e.rule) && overtakes(e.original, e.copied, rival.original, rival.copied) {
+				return refuse("WouldEscapePolicy", "a copy of spec.rules[%d] would take requests from spec.rules[%d] of %s, and pass its filters; %s",
+					e.rule, rival.rule, referenceTo(rival.route), separateByHand)
+			}
+		}
 	}
-	match["headers"] = append(headers, map[string]any{"type": "Exact", "name": a.Header.Name, "value": a.Header.Value})
-	return true
+	return nil
+}
+
+// sharesAHost reports routes whose rules compete. Between different hostnames, the more specific wins whatever the rules.
+func sharesAHost(a, b *object) bool {
+	share := func(list string, key ...string) bool {
+		ours, theirs := at[[]any](a, "spec", list), at[[]any](b, "spec", list)
+		return len(ours)+len(theirs) == 0 || slices.ContainsFunc(ours, func(x any) bool {
+			return slices.ContainsFunc(theirs, func(y any) bool { return at[string](x, key...) == at[string](y, key...) })
+		})
+	}
+	return share("parentRefs", "name") && share("hostnames")
 }
 
 // addPool adds a Deployment and a Service, and returns the live Deployment once both exist.

@@ -35,6 +35,7 @@ var (
 
 const (
 	apiKey = "PRIVATE-KEY-1"
+	probe  = "readinessProbe: {tcpSocket: {port: 8000}}"
 	chat   = `
 apiVersion: apps/v1
 kind: Deployment
@@ -46,7 +47,7 @@ spec:
     metadata: {labels: {app: chat, team: a}}
     spec:
       containers:
-        - {name: vllm, image: "vllm/vllm-openai:v0.29.0", args: [m, --api-key, ` + apiKey + `, --max-num-seqs, "8"]}
+        - {name: vllm, image: "vllm/vllm-openai:v0.29.0", args: [m, --api-key, ` + apiKey + `, --max-num-seqs, "8"], ` + probe + `}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: chat}, spec: {selector: {app: chat}, ports: [{port: 8000}]}}
 `
@@ -168,6 +169,7 @@ func (s *scene) replicaSet(hash string, revision int) {
 
 const (
 	ready         = `status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`
+	notReady      = `status: {phase: Running, conditions: [{type: Ready, status: "False"}]}`
 	unschedulable = `status: {phase: Pending, conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: Insufficient nvidia.com/gpu}]}`
 )
 
@@ -178,6 +180,14 @@ func (s *scene) pod(name, hash, status string) v1alpha1.PodReference {
 	pod := s.get(podKind, name)
 	s.patch(pod, status)
 	return v1alpha1.PodReference{Pod: name, UID: string(pod.GetUID())}
+}
+
+func (s *scene) statefulPod(name, revision, status string) {
+	s.Helper()
+	s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, spec: {containers: [{name: vllm, image: vllm/vllm-openai}]}, metadata: {name: %s,
+  labels: {app: chat, controller-revision-hash: %s}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: chat, uid: %s, controller: true}]}}`,
+		name, revision, s.get(statefulSetKind, "chat").GetUID()))
+	s.patch(s.get(podKind, name), status)
 }
 
 // run does what the controller does, until there is nothing to write. No plan may show the key.

@@ -43,10 +43,8 @@ func (a rateLimit) inTraefik(ctx context.Context, p *planner, fronts []front) er
 		return err
 	}
 	for _, f := range fronts {
-		if f.route.GroupVersionKind() == ingressKind {
-			if err := p.requireDedicated(f.route); err != nil {
-				return err
-			}
+		if err := p.requireDedicatedRules(f.route); err != nil {
+			return err
 		}
 		if w := p.setMiddleware(f.route, true); w != nil {
 			if err := p.requireResolvable(f.route, pods); err != nil {
@@ -60,6 +58,21 @@ func (a rateLimit) inTraefik(ctx context.Context, p *planner, fronts []front) er
 	for _, f := range fronts {
 		if p.InEffect && f.gateway != nil {
 			p.awaitAcceptance(f.route, "parents")
+		}
+	}
+	return nil
+}
+
+// requireDedicatedRules checks what a Middleware is attached to: a whole Ingress, or one rule of another route.
+func (p *planner) requireDedicatedRules(route *object) error {
+	if route.GroupVersionKind() == ingressKind {
+		return p.requireDedicated(route)
+	}
+	for _, rule := range slices.Concat(at[[]any](route, "spec", "rules"), at[[]any](route, "spec", "routes")) {
+		if backends := slices.Concat(at[[]any](rule, "backendRefs"), at[[]any](rule, "services")); slices.ContainsFunc(backends, p.leadsToTarget) {
+			if err := p.requireOnlyTarget(route, backends); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,11 +140,16 @@ func demand(m *v1alpha1.Measurement) evidence.Value {
 
 // fell reports a rate that is clearly lower in the second measurement, by more than the chance of Poisson arrivals.
 func fell(high, low evidence.Value, first, second *v1alpha1.Measurement) bool {
+	return high.V > rateChange*low.V && differs(high, low, first, second)
+}
+
+// differs is fell for a fall of any size.
+func differs(high, low evidence.Value, first, second *v1alpha1.Measurement) bool {
 	if !high.Known || !low.Known || first.Window == nil || second.Window == nil {
 		return false
 	}
 	seconds := func(m *v1alpha1.Measurement) float64 { return m.Window.End.Sub(m.Window.Start.Time).Seconds() }
-	return high.V > rateChange*low.V && high.V-low.V > standardErrors*math.Sqrt(high.V/seconds(first)+low.V/seconds(second))
+	return flow{low.V, seconds(second)}.beyondChance(flow{high.V, seconds(first)})
 }
 
 func (c comparison) figures() string {

@@ -13,8 +13,6 @@ const (
 	missedArrivals = 10
 	// shortestSilence lets a gateway reload, and the requests that were on their way arrive.
 	shortestSilence = 6 * time.Second
-	// fitWindows is how many windows the load must fit for before a limit is lifted.
-	fitWindows = 2
 )
 
 // EffectSeen says whether the traffic shows that a rolled-out change works. added is the evidence of an isolated pod, or of a pool.
@@ -23,30 +21,40 @@ func EffectSeen(m *v1alpha1.Mitigation, ev, added *evidence.Evidence) evidence.S
 	since := latest(m.Status.RolledOutAt.Time, ev.Now.Add(-TimesOf(m).Window))
 	switch a := m.Spec.Action; {
 	case a.RateLimit != nil:
-		return comparison{action: a, before: m.Status.Verification.Before, after: Measure(m, ev, since, ev.Now)}.limitHolds()
+		return comparisonWith(m, Measure(m, ev, since, ev.Now)).limitHolds()
 	case a.Isolate != nil:
 		// The evidence of a pod with no owner holds its siblings' series too, since their names begin alike.
 		alone := *added
 		alone.Replicas = slices.DeleteFunc(slices.Clone(added.Replicas), func(r evidence.Replica) bool { return r.Name != a.Isolate.Pod })
 		return outOfRouting(&alone, latest(since, m.Status.RolledOutAt.Add(shortestSilence/2)), silenceNeeded(m, 1/float64(readyPods(ev)+1)))
 	case a.SeparateTraffic != nil:
-		return hasServed(added)
+		served, _ := hasServed(added, m.Status.AppliedAt.Time)
+		return served
 	}
 	return evidence.On
 }
 
-// hasServed needs no earlier sample, since a pool's pods are new.
-func hasServed(pool *evidence.Evidence) (served evidence.Switch) {
+// hasServed leaves out what a pool served before the route led to it, such as a warm-up. Off holds up to the time that it returns.
+func hasServed(pool *evidence.Evidence, routed time.Time) (served evidence.Switch, until time.Time) {
+	until, unseen := pool.Now, false
 	for _, pod := range pool.Replicas {
+		unseen = unseen || pod.State == evidence.PodReady && len(pod.Engines) == 0
 		for _, engine := range pod.Engines {
-			if count := engine.Histograms[evidence.TTFT].Count.Last(); count.Above(0) {
-				return evidence.On
-			} else if count.Known {
-				served = evidence.Off
+			count := engine.Histograms[evidence.TTFT].Count.Between(routed.UnixMilli(), pool.Now.UnixMilli())
+			switch running := engine.Series[evidence.Running].Between(routed.UnixMilli(), pool.Now.UnixMilli()); {
+			case count.Increase().Above(0) || running.Max().Above(0):
+				return evidence.On, until
+			case count.Increase().Known:
+				served, until = evidence.Off, earliest(until, time.UnixMilli(count.T[count.Len()-1]))
+			default:
+				unseen = unseen || pod.State == evidence.PodReady
 			}
 		}
 	}
-	return served
+	if unseen {
+		return unknown, until
+	}
+	return served, until
 }
 
 func outOfRouting(ev *evidence.Evidence, since time.Time, silence time.Duration) evidence.Switch {
@@ -106,67 +114,6 @@ func startedSince(ev *evidence.Evidence, from time.Time) (started float64, seen 
 	return started, seen
 }
 
-// trafficVanished reports ready engines that stand idle, where a write to a route or a limit should have left them requests.
-func trafficVanished(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
-	a, before := m.Spec.Action, m.Status.Verification.Before
-	if a.RateLimit == nil && a.SeparateTraffic == nil || before == nil {
-		return false
-	}
-	rate := number(before.CompletedRate)
-	if a.RateLimit != nil {
-		rate = rate.Min(number(a.RateLimit.RequestsPerSecond))
-	}
-	if !rate.Above(0) || !number(before.CompletedRate).Known {
-		return false
-	}
-	from := ev.Now.Add(-max(shortestSilence, time.Duration(missedArrivals/rate.V*float64(time.Second))))
-	if from.Before(m.Status.AppliedAt.Time) || readyPods(ev) == 0 {
-		return false
-	}
-	for _, pod := range ev.Replicas {
-		if pod.State == evidence.PodReady && pod.StateSince.After(from) {
-			return false
-		}
-	}
-	// A cap on the requests in flight admits none while the engines hold a backlog.
-	_, running := ends(ev, evidence.Running, from, ev.Now)
-	started, seen := startedSince(ev, from)
-	return seen && started == 0 && running == 0
-}
-
-// LoadFits reports that the service could take all its requests again, so that a limit may go.
-// Either the limit holds none back, or replicas have been added for those that it does.
-func LoadFits(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
-	v, from := &m.Status.Verification, ev.Now.Add(-LoadFitsAfter(m))
-	if _, seen := startedSince(ev, from.Add(TimesOf(m).Window/2)); !seen || from.Before(m.Status.AppliedAt.Time) || readyPods(ev) == 0 {
-		return false
-	}
-	// Each half is judged too, so that calm does not hide a surge that has just come back.
-	for _, since := range []time.Time{from, ev.Now.Add(-TimesOf(m).Window / 2)} {
-		now := Measure(m, ev, since, ev.Now)
-		c := comparison{action: m.Spec.Action, before: v.Before, after: now}
-		if now.Verdict == v1alpha1.VerdictDegraded && !c.rejectsWithErrors() || !number(now.AdmittedRate).Known {
-			return false
-		}
-		if !c.nearLimit() && !c.rejections().Above(0) {
-			continue
-		}
-		if v.Before == nil || v.After == nil || now.ReadyPods <= v.After.ReadyPods {
-			return false
-		}
-		wanted := demand(v.Before)
-		if rejected := c.rejections(); rejected.Above(0) {
-			wanted = number(now.AdmittedRate).Plus(rejected)
-		}
-		carried := number(v.After.AdmittedRate).Scale(float64(now.ReadyPods) / float64(v.After.ReadyPods))
-		if !carried.Minus(wanted).AtLeast(0) {
-			return false
-		}
-	}
-	return true
-}
-
-// LoadFitsAfter is the time that LoadFits looks back.
-func LoadFitsAfter(m *v1alpha1.Mitigation) time.Duration { return fitWindows * TimesOf(m).Window }
-
 func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
+func earliest(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }

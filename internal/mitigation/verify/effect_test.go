@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -58,6 +59,7 @@ func TestTrafficThatVanishesAfterAWriteToARouteIsHarmAtOnce(t *testing.T) {
 	}{
 		"a limit":             {limitTo("5"), 1e-9, v1alpha1.ResultHarmful},
 		"a new rule":          {v1alpha1.Action{SeparateTraffic: &v1alpha1.SeparateTraffic{}}, 1e-9, v1alpha1.ResultHarmful},
+		"a trickle is left":   {limitTo("5"), 0.3, v1alpha1.ResultHarmful},
 		"a limit that works":  {limitTo("3"), 3, ""},
 		"a very low limit":    {limitTo("0.01"), 1e-9, ""},
 		"no write to a route": {setting, 1e-9, ""},
@@ -77,12 +79,13 @@ func TestALimitEndsOnceTheLoadFits(t *testing.T) {
 		ev   *evidence.Evidence
 		want bool
 	}{
-		"it still holds requests back": {held, false},
-		"the surge has passed":         {limited(2, nothing).until(0, end), true},
-		"but only just":                {limited(2, nothing).until(0, actionAt+time.Minute), false},
-		"replicas were added":          {limited(5, func(f *fleet.Fleet) { f.Scale(5) }).until(0, end), true},
-		"but too few":                  {limited(5, func(f *fleet.Fleet) { f.Scale(3) }).until(0, end), false},
-		"nothing can be seen":          {&evidence.Evidence{Now: held.Now, Replicas: []evidence.Replica{{State: evidence.PodReady}}}, false},
+		"it still holds requests back":   {held, false},
+		"the surge has passed":           {limited(2, nothing).until(0, end), true},
+		"to a usual load near the limit": {limited(4, nothing).until(0, end), true},
+		"but only just":                  {limited(2, nothing).until(0, actionAt+time.Minute), false},
+		"replicas were added":            {limited(5, func(f *fleet.Fleet) { f.Scale(5) }).until(0, end), true},
+		"but too few":                    {limited(5, func(f *fleet.Fleet) { f.Scale(3) }).until(0, end), false},
+		"nothing can be seen":            {&evidence.Evidence{Now: held.Now, Replicas: []evidence.Replica{{State: evidence.PodReady}}}, false},
 	} {
 		if got := LoadFits(m, c.ev); got != c.want {
 			t.Errorf("%s: got %t", name, got)
@@ -131,32 +134,38 @@ func TestTheForecastStandsBesideWhatHappened(t *testing.T) {
 	}
 }
 
-func TestSeparatedTrafficMustReachThePool(t *testing.T) {
-	measured := func(rate string) *v1alpha1.Measurement {
-		m := limited(5, nothing).begun(0).Status.Verification.Before
-		m.AdmittedRate = rate
-		return m
-	}
-	for _, c := range []struct {
-		served []float64
-		after  string
-		want   v1alpha1.VerificationResult
-	}{
-		{[]float64{30}, "2", v1alpha1.ResultEffective},
-		{[]float64{0}, "2", v1alpha1.ResultHarmful},
-		{[]float64{0}, "9", v1alpha1.ResultInconclusive},
-		{nil, "2", v1alpha1.ResultInconclusive},
-	} {
-		var engine evidence.Engine
-		engine.SetHistogram(evidence.TTFT, evidence.Histogram{Count: evidence.Series{T: make([]int64, len(c.served)), V: c.served}})
-		m := limited(5, nothing).begun(0)
-		m.Spec.Action = v1alpha1.Action{SeparateTraffic: &v1alpha1.SeparateTraffic{}}
-		served := EffectSeen(m, &evidence.Evidence{}, &evidence.Evidence{Replicas: []evidence.Replica{{Engines: []evidence.Engine{engine}}}})
-		if served == evidence.On {
-			m.Status.InEffectAt = m.Status.AppliedAt
+// withCancels has clients stop one request in fifty.
+func withCancels(ev *evidence.Evidence) *evidence.Evidence {
+	for _, pod := range ev.Replicas {
+		for i, engine := range pod.Engines {
+			var aborted evidence.Series
+			for j, count := range engine.Histograms[evidence.E2E].Count.V {
+				aborted.Append(engine.Histograms[evidence.E2E].Count.T[j], math.Floor(count/50))
+			}
+			pod.Engines[i].Series[evidence.Aborted] = aborted
 		}
-		if got := WithPool(m, v1alpha1.Verification{Result: v1alpha1.ResultEffective, After: measured(c.after)}, limited(5, nothing).until(0, actionAt), served); got.Result != c.want {
-			t.Errorf("%+v: %s", c, got.Result)
+	}
+	return ev
+}
+
+func TestACancelledStreamIsNoRejection(t *testing.T) {
+	const end = actionAt + 15*time.Minute
+	m := limited(5, nothing).begun(0)
+	m.Spec.Action.RateLimit.RequestsInFlight = 20
+	if !LoadFits(m, withCancels(limited(1, nothing).until(0, end))) {
+		t.Error("a limit that nobody reaches stays")
+	}
+	if got := EffectSeen(m, withCancels(limited(9, nothing).until(0, end)), nil); got != evidence.Off {
+		t.Errorf("a limit that lets all through is %q", got)
+	}
+}
+
+func TestALimitEndsAfterAScaleOutThatCameWhileItWasVerified(t *testing.T) {
+	for pods, want := range map[int]bool{5: true, 3: false} {
+		s := limited(5, func(f *fleet.Fleet) { f.Scale(pods) })
+		m := s.begun(0)
+		if m.Status.Verification = s.verify(t, 0); LoadFits(m, s.until(0, actionAt+15*time.Minute)) != want {
+			t.Errorf("with %d pods it should be %t", pods, want)
 		}
 	}
 }

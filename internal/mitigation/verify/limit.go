@@ -2,21 +2,42 @@ package verify
 
 import (
 	"cmp"
+	"time"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
 )
 
+const (
+	// strayErrors is the share of errors that a service gives by chance, and that is no sign of a limit.
+	strayErrors = 0.01
+	// fitWindows is how many windows the load must fit for before a limit is lifted.
+	fitWindows = 2
+	// usualLoad is the most that traffic may be of the usual, belowLimit of its limit, and fewRefused the share refused, once a surge has passed.
+	usualLoad, belowLimit, fewRefused = 1.15, 0.9, 0.05
+	// saturationHeadroom is the share of a saturated fleet's rate that it serves without a queue.
+	saturationHeadroom = 0.85
+)
+
+func comparisonWith(m *v1alpha1.Mitigation, after *v1alpha1.Measurement) comparison {
+	v := &m.Status.Verification
+	return comparison{action: m.Spec.Action, usual: v.Usual, before: v.Before, after: after}
+}
+
+func errorShare(f v1alpha1.Figures) float64 {
+	return number(f.FailedShare).OrFloat(0) - number(f.CancelledShare).OrFloat(0)
+}
+
 // rejectsWithErrors reports a limit that answers 503, as vLLM's and a circuit breaker do. Metrics count those as failures.
 func (c comparison) rejectsWithErrors() bool {
 	limit := c.action.RateLimit
 	return limit != nil && limit.RequestsInFlight > 0 && limit.Via != v1alpha1.LimiterTraefik &&
-		!number(c.after.RejectionRate).Above(0) && number(c.after.FailedShare).Above(0)
+		!number(c.after.RejectionRate).Above(0) && errorShare(c.after.Figures) > clearChange*errorShare(c.usual)+strayErrors
 }
 
 // rejections is unknown, and never 0, where the admissions stand at the limit: not every gateway counts what its limit refuses.
 func (c comparison) rejections() evidence.Value {
-	if failed := number(c.after.FailedShare); c.rejectsWithErrors() {
+	if failed := evidence.Of(errorShare(c.after.Figures)); c.rejectsWithErrors() {
 		return number(c.after.CompletedRate).Times(failed).Over(evidence.Of(1).Minus(failed))
 	}
 	if rejected := number(c.after.RejectionRate); rejected.Above(0) || !c.nearLimit() {
@@ -69,3 +90,54 @@ func (c comparison) heldBack() bool {
 }
 
 func (c comparison) limiting() bool { return c.limitHolds() == evidence.On }
+
+// LoadFits reports that the service could take all its requests again, so that a limit may go.
+func LoadFits(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
+	from := ev.Now.Add(-LoadFitsAfter(m))
+	if _, seen := startedSince(ev, from.Add(TimesOf(m).Window/2)); !seen || from.Before(m.Status.AppliedAt.Time) || readyPods(ev) == 0 {
+		return false
+	}
+	// The end is judged alone too, so that calm does not hide a surge that has just come back.
+	for _, since := range []time.Time{from, ev.Now.Add(-TimesOf(m).Window / 2)} {
+		c := comparisonWith(m, Measure(m, ev, since, ev.Now))
+		if c.after.Verdict == v1alpha1.VerdictDegraded && !c.rejectsWithErrors() || !number(c.after.AdmittedRate).Known {
+			return false
+		}
+		if holdsBack := c.nearLimit() || c.rejections().Above(0); holdsBack && !c.surgePassed() && !c.scaledOut(m.Status.Verification.After) {
+			return false
+		}
+	}
+	return true
+}
+
+// LoadFitsAfter is the time that LoadFits looks back.
+func LoadFitsAfter(m *v1alpha1.Mitigation) time.Duration { return fitWindows * TimesOf(m).Window }
+
+// surgePassed reports the usual traffic. That can be near a limit, and lose a few requests to it, for ever.
+func (c comparison) surgePassed() bool {
+	usual, admitted := number(c.usual.AdmittedRate), number(c.after.AdmittedRate)
+	if c.before == nil || !demand(c.before).Over(usual).Above(rateChange) {
+		return false
+	}
+	if rejected := c.rejections(); rejected.Above(0) {
+		return admitted.Plus(rejected).Over(usual).Below(usualLoad) && rejected.Over(admitted).Below(fewRefused)
+	}
+	byRate, inFlight := c.limitUse()
+	return admitted.Over(usual).Below(usualLoad) && byRate.Max(inFlight).Below(belowLimit)
+}
+
+// scaledOut reports enough new replicas for the requests that the limit holds back. verified is the measurement with the limit just set.
+func (c comparison) scaledOut(verified *v1alpha1.Measurement) bool {
+	if c.before == nil || verified == nil {
+		return false
+	}
+	pods, carried := verified.ReadyPods, number(verified.AdmittedRate)
+	if earlier := c.before.ReadyPods; earlier > 0 && earlier < pods {
+		pods, carried = earlier, carried.Min(number(c.before.CompletedRate).Scale(saturationHeadroom))
+	}
+	wanted := demand(c.before)
+	if rejected := c.rejections(); rejected.Above(0) {
+		wanted = number(c.after.AdmittedRate).Plus(rejected)
+	}
+	return c.after.ReadyPods > pods && carried.Scale(float64(c.after.ReadyPods)/float64(pods)).Minus(wanted).AtLeast(0)
+}

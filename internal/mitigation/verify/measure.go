@@ -69,7 +69,8 @@ func judge(m *v1alpha1.Mitigation, ev *evidence.Evidence, window *v1alpha1.TimeR
 func figuresOf(f *facts.Survey) v1alpha1.Figures {
 	return v1alpha1.Figures{
 		Requests: decimal(evidence.Value{V: f.Started, Known: f.HasLatencies}), OfferedRate: decimal(f.Offered), RejectionRate: decimal(f.Rejections),
-		AdmittedRate: decimal(f.Admitted), CompletedRate: decimal(f.Completed), FailedShare: decimal(f.UnfinishedShare()),
+		AdmittedRate: decimal(f.Admitted), CompletedRate: decimal(f.Completed),
+		FailedShare: decimal(f.UnfinishedShare()), CancelledShare: decimal(evidence.Of(f.Cancelled / f.Outcomes)),
 		MeanTTFT: decimal(f.TTFT), MeanITL: decimal(f.Token), MeanE2E: decimal(f.Request), MeanOutput: decimal(f.Output),
 		TTFTError: decimal(f.Error(facts.FirstToken)), ITLError: decimal(f.Error(facts.Token)), Running: decimal(f.Running), Waiting: decimal(f.Waiting),
 	}

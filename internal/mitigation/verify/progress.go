@@ -43,7 +43,7 @@ func Advance(m *v1alpha1.Mitigation, ev *evidence.Evidence) v1alpha1.Verificatio
 		return v
 	}
 	if trafficVanished(m, ev) {
-		v.Result, v.Message = v1alpha1.ResultHarmful, "No request has reached the engines since soon after the change: the route may be broken."
+		v.Result, v.Message = v1alpha1.ResultHarmful, "Next to no request has reached the engines since soon after the change: the route may be broken."
 		return v
 	}
 	if m.Status.RolledOutAt == nil {
@@ -77,7 +77,7 @@ func Advance(m *v1alpha1.Mitigation, ev *evidence.Evidence) v1alpha1.Verificatio
 		return v
 	}
 	v.Result, v.Message = Compare(m.Spec.Action, v.Usual, v.Before, v.After)
-	if m.Spec.Action.RateLimit != nil && !(comparison{action: m.Spec.Action, after: v.After}).rejections().Known {
+	if m.Spec.Action.RateLimit != nil && !comparisonWith(m, v.After).rejections().Known {
 		v.After.RejectionRate = ""
 	}
 	return v
@@ -133,22 +133,6 @@ func WithIsolation(m *v1alpha1.Mitigation, v v1alpha1.Verification, outOfRouting
 		v.Result, v.Message = "", "Waiting to see that the isolated pod gets no requests."
 	case v.Result == v1alpha1.ResultEffective:
 		v.Result, v.Message = v1alpha1.ResultInconclusive, "Whether the isolated pod still gets requests is unknown, since it could not be scraped. For the others: "+v.Message
-	}
-	return v
-}
-
-// WithPool holds the result of separating traffic to what the pool's counter showed. The target also recovers if that traffic is lost.
-func WithPool(m *v1alpha1.Mitigation, v v1alpha1.Verification, ev *evidence.Evidence, served evidence.Switch) v1alpha1.Verification {
-	if v.Result == "" || v.Result == v1alpha1.ResultHarmful || m.Status.InEffectAt != nil {
-		return v
-	}
-	// The pool took minutes to start, and a batch may have ended meanwhile, so v.Before is too early.
-	before := Measure(m, ev, m.Status.AppliedAt.Add(-TimesOf(m).Window), m.Status.AppliedAt.Time)
-	switch {
-	case served == evidence.Off && v.After != nil && fell(number(before.AdmittedRate), number(v.After.AdmittedRate), before, v.After):
-		v.Result, v.Message = v1alpha1.ResultHarmful, "Traffic left the target, and none reached the pool."
-	case v.Result == v1alpha1.ResultEffective:
-		v.Result, v.Message = v1alpha1.ResultInconclusive, "The pool was not seen to get a request. "+v.Message
 	}
 	return v
 }

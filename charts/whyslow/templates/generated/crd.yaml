@@ -4978,6 +4978,10 @@ spec:
                       admittedRate:
                         description: admittedRate is what reached the engines.
                         type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
+                        type: string
                       completedRate:
                         description: completedRate is what the engines finished.
                         type: string
@@ -5147,6 +5151,10 @@ spec:
                     properties:
                       admittedRate:
                         description: admittedRate is what reached the engines.
+                        type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
                         type: string
                       completedRate:
                         description: completedRate is what the engines finished.
@@ -5414,6 +5422,10 @@ spec:
                     properties:
                       admittedRate:
                         description: admittedRate is what reached the engines.
+                        type: string
+                      cancelledShare:
+                        description: cancelledShare is the share of the requests that
+                          their clients stopped. failedShare includes it.
                         type: string
                       completedRate:
                         description: completedRate is what the engines finished.

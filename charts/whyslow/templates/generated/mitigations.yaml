@@ -173,6 +173,7 @@ rules:
   - httproutes
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - keda.sh
@@ -192,6 +193,7 @@ rules:
   - networking.gke.io
   resources:
   - fqdnnetworkpolicies
+  - gcpbackendpolicies
   verbs:
   - list
 - apiGroups:
@@ -230,6 +232,7 @@ rules:
   - ingresses
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - policy.linkerd.io
@@ -598,6 +601,7 @@ rules:
   - httproutes
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - keda.sh
@@ -617,6 +621,7 @@ rules:
   - networking.gke.io
   resources:
   - fqdnnetworkpolicies
+  - gcpbackendpolicies
   verbs:
   - list
 - apiGroups:
@@ -653,6 +658,7 @@ rules:
   - ingresses
   verbs:
   - get
+  - list
   - patch
 - apiGroups:
   - policy.linkerd.io

@@ -1,0 +1,76 @@
+package action
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// match is one entry of the matches of an HTTPRoute's rule.
+type match map[string]any
+
+func (m match) path() (kind, value string) {
+	return cmp.Or(at[string](m["path"], "type"), "PathPrefix"), cmp.Or(at[string](m["path"], "value"), "/")
+}
+
+func within(path, prefix string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(prefix, "/")+"/")
+}
+
+// narrowed adds the action's conditions to a match. It returns nil where no request can meet both.
+func (a separateTraffic) narrowed(original match) match {
+	m := match(runtime.DeepCopyJSON(original))
+	switch kind, path := m.path(); {
+	case a.PathPrefix == "", kind != "RegularExpression" && within(path, a.PathPrefix):
+	case kind == "PathPrefix" && within(a.PathPrefix, path):
+		m["path"] = map[string]any{"type": kind, "value": a.PathPrefix}
+	default:
+		return nil
+	}
+	if a.Header == nil {
+		return m
+	}
+	if header := m.header(a.Header.Name); header == nil {
+		m["headers"] = append(at[[]any](m["headers"]), map[string]any{"type": "Exact", "name": a.Header.Name, "value": a.Header.Value})
+	} else if at[string](header, "value") != a.Header.Value {
+		return nil
+	}
+	return m
+}
+
+func (m match) header(name string) any {
+	headers := at[[]any](m["headers"])
+	if i := slices.IndexFunc(headers, func(h any) bool { return strings.EqualFold(at[string](h, "name"), name) }); i >= 0 {
+		return headers[i]
+	}
+	return nil
+}
+
+// compare orders matches by the Gateway API's precedence: the greater wins a request that meets both.
+func (m match) compare(other match) int {
+	rank := func(m match) []int {
+		kind, path := m.path()
+		return []int{strings.Count(kind, "Exact"), len(path), min(len(at[string](m["method"])), 1), len(at[[]any](m["headers"])), len(at[[]any](m["queryParams"]))}
+	}
+	return slices.Compare(rank(m), rank(other))
+}
+
+// overlaps reports that one request might meet both.
+func (m match) overlaps(other match) bool {
+	kind, path := m.path()
+	otherKind, otherPath := other.path()
+	if kind != "RegularExpression" && otherKind != "RegularExpression" && !within(path, otherPath) && !within(otherPath, path) {
+		return false
+	}
+	return !slices.ContainsFunc(at[[]any](m["headers"]), func(h any) bool {
+		rival := other.header(at[string](h, "name"))
+		return rival != nil && at[string](rival, "value") != at[string](h, "value") && !strings.Contains(at[string](h, "type")+at[string](rival, "type"), "Regular")
+	})
+}
+
+// overtakes reports that a copy would win requests that a rival won from the copy's original. The rival's own copy, if it has one, may win them back.
+func overtakes(original, copied, rival, rivalsCopy match) bool {
+	return copied.overlaps(rival) && original.compare(rival) <= 0 && rival.compare(copied) <= 0 && (rivalsCopy == nil || rivalsCopy.compare(copied) <= 0)
+}
