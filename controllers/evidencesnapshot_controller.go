@@ -76,29 +76,33 @@ func (r *RetentionReconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ct
 	}
 	var deletions errgroup.Group
 	deletions.SetLimit(2 * workers)
-	for _, e := range surplus {
+	failures := make([]error, len(surplus))
+	for i, e := range surplus {
 		bytes -= e.Bytes
 		deletions.Go(func() error {
 			s := snapshot.Metadata()
 			s.Namespace, s.Name = e.Namespace, e.Name
-			return client.IgnoreNotFound(r.Client.Delete(ctx, s))
+			failures[i] = client.IgnoreNotFound(r.Client.Delete(ctx, s))
+			return failures[i]
 		})
 	}
 	storedSnapshots.Set(float64(len(entries) - len(surplus)))
 	storedBytes.Set(float64(bytes))
-	if err := deletions.Wait(); err != nil {
+	err = deletions.Wait()
+	r.tellOfDropped(early, failures[len(spent):])
+	if err != nil {
 		return ctrl.Result{}, fmt.Errorf("deleting a snapshot: %w", err)
 	}
-	r.tellOfDropped(early)
 	return ctrl.Result{RequeueAfter: expiryInterval}, nil
 }
 
 // tellOfDropped raises one event for each workload, so that a large rollout does not bring a flood of them.
-func (r *RetentionReconciler) tellOfDropped(early []snapshot.Entry) {
+func (r *RetentionReconciler) tellOfDropped(early []snapshot.Entry, failures []error) {
 	byWorkload := map[[2]string][]snapshot.Entry{}
-	for _, e := range early {
-		key := [2]string{e.Namespace, e.Workload}
-		byWorkload[key] = append(byWorkload[key], e)
+	for i, e := range early {
+		if key := [2]string{e.Namespace, e.Workload}; failures[i] == nil {
+			byWorkload[key] = append(byWorkload[key], e)
+		}
 	}
 	for _, dropped := range byWorkload {
 		// The last to go was worth the most.

@@ -146,7 +146,7 @@ func (r *PolicyReconciler) updateCoverage(ctx context.Context, p client.Object, 
 		return nil, false, err
 	}
 	fresh.MissedPods, fresh.Missed = int32(len(missed)), missed[:min(len(missed), maxNamedPods)]
-	r.count(ctx, pods, problem == nil, &fresh)
+	r.count(ctx, pods, problem == nil || problem.Reason == webhook.ReasonBlocking, &fresh)
 	switch {
 	case problem == nil:
 		mark(v1alpha1.ConditionReady, "InForce", fmt.Sprintf("Running pods that it covers: %d, of which %d cannot be scraped, "+

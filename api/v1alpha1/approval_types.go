@@ -27,7 +27,7 @@ type Requester struct {
 	// +kubebuilder:validation:MaxItems=1024
 	Groups []string `json:"groups,omitempty"`
 
-	// extra is what else the authenticator said, such as a token's scopes.
+	// extra is what else the authenticator said, such as a token's scopes. It is stored encrypted.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Extra map[string][]string `json:"extra,omitempty"`

@@ -41,7 +41,7 @@ webhooks:
     expression: >-
       request.namespace != 'whyslow-system' ||
       !(request.operation == 'DELETE' ? oldObject.metadata.name : request.name).startsWith('whyslow-manager-')
-# In a namespace that opts in, they wait for it. Removing the label is the way out.
+# In a namespace that opts in, they wait for it. Setting the label to false is the way out.
 - name: fail-closed.snapshots.whyslow.dev
   failurePolicy: Fail
   namespaceSelector:

@@ -71,9 +71,11 @@ func (a *approve) commit(ctx context.Context, c client.Client, m *v1alpha1.Mitig
 		_, _ = fmt.Fprintf(a.streams.Err, "%s holds the change already.\n", a.git.dir)
 	case a.dryRun:
 		_, _ = fmt.Fprintf(a.streams.Err, "Would write, in %s:\n  %s\n", a.git.dir, list)
-		_, _ = fmt.Fprint(a.streams.Out, diff)
 	default:
 		_, _ = fmt.Fprintf(a.streams.Err, "Wrote, in %s:\n  %s\nReview and commit them. %s\n", a.git.dir, list, next)
+	}
+	if a.dryRun || folder.Unrendered {
+		_, _ = fmt.Fprint(a.streams.Out, diff)
 	}
 	if folder.Unrendered && len(files) > 0 {
 		_, _ = fmt.Fprintln(a.streams.Err, "The folder could not be rendered here, so check the result with your own tools before you commit.")
@@ -121,10 +123,10 @@ func editManifests(folder *checkout.Checkout, m *v1alpha1.Mitigation, writes []a
 	}
 	metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.InGitAnnotation, "true")
 	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(m)
-	if err == nil {
-		folder.Add(name, append(added, &unstructured.Unstructured{Object: manifest})...)
+	if err != nil {
+		return err
 	}
-	return err
+	return folder.Add(name, &unstructured.Unstructured{Object: manifest}, added...)
 }
 
 func (g *gitFlags) setValues(folder *checkout.Checkout, writes []action.Write) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httputil"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ var errKilled = errors.New("killed")
 
 // operator is one life of the operator's process, under its shipped ServiceAccount.
 type operator struct {
+	// lastReview is the latest question about what a user may do.
+	lastReview string
 	reconciler *controllers.MitigationReconciler
 	advance    *controllers.AdvanceApprovals
 	next       http.RoundTripper
@@ -61,6 +64,12 @@ func (o *operator) RoundTrip(r *http.Request) (*http.Response, error) {
 			o.afterPatch()
 		}
 		o.patched = true
+	}
+	if strings.HasSuffix(r.URL.Path, "/subjectaccessreviews") {
+		review, err := httputil.DumpRequest(r, true)
+		if o.lastReview = string(review); err != nil {
+			return nil, err
+		}
 	}
 	response, err := o.next.RoundTrip(r)
 	if err != nil || r.Method == http.MethodGet || r.URL.Query().Has("dryRun") || strings.HasSuffix(r.URL.Path, "reviews") {

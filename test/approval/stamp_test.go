@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -134,5 +135,21 @@ func TestAMitigationIsValidatedAndImmutable(t *testing.T) {
 		if err := admin.Create(t.Context(), bad); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAnApproversClaimsAreUsedButNotShown(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const claim = "PRIVATE-ASSERTION"
+	s.user("ada", patchDeployments)
+	config := as("ada")
+	config.Impersonate.Extra = map[string][]string{"example.com/assertion": {claim}}
+	ada, err := client.New(config, client.Options{Scheme: kinds, Mapper: mapper})
+	s.must(err)
+	s.approve(ada, "fix", scaleUp)
+	stored, err := json.Marshal(s.until("fix", applied))
+	if err != nil || strings.Contains(string(stored), claim) || !strings.Contains(s.lastReview, claim) {
+		t.Errorf("the API server was asked %q, and the Mitigation is %s: %v", s.lastReview, stored, err)
 	}
 }

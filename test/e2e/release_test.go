@@ -81,6 +81,7 @@ func TestInstallFromARelease(t *testing.T) {
 	n.installWithKustomize()
 	n.installForOneNamespace()
 	n.upgradeAndTakeAnAlert()
+	n.switchMitigationsOffAndOn()
 	n.uninstall()
 }
 
@@ -115,6 +116,7 @@ func (n *newcomer) installWithKustomize() {
 	// install.yaml is the same install.
 	n.run("kubectl", "diff", "-f", filepath.Join(n.dist, "install.yaml"))
 	n.says(n.ask(), "Opened investigation/chat-", "Cause: AdmissionLimit")
+	n.says(n.Kubectl("get", "latencyinvestigations", "-o", "jsonpath={.items[0].metadata.annotations}"), `"whyslow.dev/keep-for":"72h`)
 	// The slip of deleting what was applied takes the operator, and leaves the evidence.
 	if out, _ := n.Try("", "delete", "-k", folder); !strings.Contains(out, "it is kept") {
 		n.T.Errorf("kubectl delete -k does not say that the CRDs stay:\n%s", out)
@@ -180,24 +182,35 @@ func (n *newcomer) grep(text, part string) (found string) {
 	return found
 }
 
-func (n *newcomer) uninstall() {
+func (n *newcomer) limited() bool {
+	return strings.Contains(n.Kubectl("get", "deployment", chat, "-o", "jsonpath={.spec.template}"), "--max-num-queued-reqs")
+}
+
+// wantLiftedBy sets a limit, and runs Helm.
+func (n *newcomer) wantLiftedBy(helm ...string) {
 	n.Apply(`{apiVersion: whyslow.dev/v1alpha1, kind: Mitigation, metadata: {name: limit}, spec: {targetRef: {name: chat}, action: {rateLimit: {requestsInFlight: 20}}}}`)
 	n.Await(func() error {
-		if n.Kubectl("get", "mitigation", "limit", "-o", "jsonpath={.status.rolledOutAt}") == "" {
+		if n.Kubectl("get", "mitigation", "limit", "-o", "jsonpath={.status.rolledOutAt}") == "" || !n.limited() {
 			return errors.New("the limit is not in place, so its lifting cannot be tested")
 		}
 		return nil
 	})
-	limited := func() bool {
-		return strings.Contains(n.Kubectl("get", "deployment", chat, "-o", "jsonpath={.spec.template}"), "--max-num-queued-reqs")
+	n.says(n.run("helm", helm...), "Lifted the rate limit "+n.Name+"/limit on chat")
+	if n.limited() {
+		n.T.Errorf("the engine has a limit after helm %s", helm[0])
 	}
+}
+
+func (n *newcomer) switchMitigationsOffAndOn() {
+	upgrade := []string{"upgrade", "whyslow", n.chart, "-n", n.Name, "--reuse-values", "--wait"}
+	n.wantLiftedBy(append(upgrade, "--set=mitigations.enabled=false")...)
+	n.run("helm", append(upgrade, "--set=mitigations.enabled=true")...)
+}
+
+func (n *newcomer) uninstall() {
 	n.Apply(`{apiVersion: whyslow.dev/v1alpha1, kind: Mitigation, metadata: {name: more, finalizers: [whyslow.dev/left-behind]},
   spec: {targetRef: {name: chat}, dryRun: true, action: {scale: {from: 1, replicas: 2}}}}`)
-	before := limited()
-	n.says(n.run("helm", "uninstall", "whyslow", "-n", n.Name, "--wait"), "Lifted the rate limit "+n.Name+"/limit on chat")
-	if !before || limited() {
-		n.T.Errorf("the engine had a limit before the uninstall: %t, and after: %t", before, limited())
-	}
+	n.wantLiftedBy("uninstall", "whyslow", "-n", n.Name, "--wait")
 	if left := n.Kubectl("get", "validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,clusterrolebindings", "-o", "name"); strings.Contains(left, "whyslow") {
 		n.T.Errorf("left behind:\n%s", n.grep(left, "whyslow"))
 	}

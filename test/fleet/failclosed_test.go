@@ -3,6 +3,8 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -92,10 +94,21 @@ func TestSnapshotEnforceWaitsUntilTheWebhookIsReached(t *testing.T) {
 	}
 	must(t, s.remove(pod))
 	manager.Kill()
-	startManager(t)
+	manager = startManager(t)
 	s.awaitPolicy(func(status v1alpha1.PolicyStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
 	})
+
+	// The firewall comes back, and now the policy's entries are there.
+	pod = s.run(s.pod("chat", 1))[0]
+	manager.Kill()
+	startManager(t, fmt.Sprintf("--webhook-bind-address=%s:%d", servingIP, unreached))
+	status = s.awaitPolicy(func(status v1alpha1.PolicyStatus) bool {
+		return meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Reason == webhook.ReasonBlocking
+	})
+	if err := s.remove(pod); err == nil || status.CoveredPods == 0 || status.FailOpenPods != 0 {
+		t.Errorf("the deletion gives %v, and the status is %+v", err, status)
+	}
 }
 
 func TestSnapshotOfAPodWithOddContent(t *testing.T) {
@@ -121,5 +134,34 @@ func TestSnapshotOfAPodWithOddContent(t *testing.T) {
 	for _, pod := range s.run(pods...) {
 		must(t, s.remove(pod))
 		s.lastSnapshotOf(pod.Name)
+	}
+}
+
+func TestSnapshotOnceUnderEvictionsThatAnotherWebhookRefuses(t *testing.T) {
+	s := newSite(t, nil)
+	startManager(t)
+	pods := s.run(s.pods(0, 2)...)
+	s.govern("mode: Capture")
+	// The API server does not trust this server, and so refuses.
+	other := httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(other.Close)
+	must(t, s.create(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: %s}, webhooks: [{name: other.example.com,
+		admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: %q}, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}},
+		rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}]}]}`, s.name, other.URL)))
+	await(t, func() error {
+		if admin.SubResource("eviction").Create(t.Context(), pods[1], &policyv1.Eviction{ObjectMeta: s.named(pods[1].Name)}, client.DryRunAll) == nil {
+			return errors.New("the other webhook is not called yet")
+		}
+		return nil
+	})
+	var names []string
+	for range 3 {
+		if s.evict(pods[0]) == nil {
+			t.Fatal("the eviction went through")
+		}
+		names = append(names, s.lastSnapshotOf(pods[0].Name).Name)
+	}
+	if len(slices.Compact(names)) != 1 {
+		t.Errorf("the retries left %v", names)
 	}
 }

@@ -739,7 +739,7 @@ spec:
                             type: string
                           type: array
                         description: extra is what else the authenticator said, such
-                          as a token's scopes.
+                          as a token's scopes. It is stored encrypted.
                         maxProperties: 64
                         type: object
                       groups:

@@ -78,6 +78,7 @@ func (e Entry) isRemoval() bool {
 	return e.Reason == v1alpha1.SnapshotDeleted || e.Reason == v1alpha1.SnapshotEvicted
 }
 
+// isCrash includes the kubelet's own eviction, as for want of memory.
 func (e Entry) isCrash() bool {
-	return e.Reason == v1alpha1.SnapshotCrashed || e.Reason == v1alpha1.SnapshotOOMKilled || e.Reason == v1alpha1.SnapshotProbeFailed
+	return slices.Contains([]v1alpha1.SnapshotReason{v1alpha1.SnapshotCrashed, v1alpha1.SnapshotOOMKilled, v1alpha1.SnapshotProbeFailed, v1alpha1.SnapshotEvictedByNode}, e.Reason)
 }

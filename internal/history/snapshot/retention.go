@@ -27,7 +27,7 @@ const (
 	// worthLeast is the middle of a crash loop.
 	worthLeast worth = iota
 	worthUsual
-	// worthCited is what an investigation cites or owns, and what a Mitigation took.
+	// worthCited is what an investigation cites or owns, and what a Mitigation or a person asked for.
 	worthCited
 	// worthMost is a pod's only crash, or the first and the latest of a loop.
 	worthMost
@@ -116,7 +116,7 @@ func byWorth(entries []Entry, cited map[types.NamespacedName]bool) []valued {
 			return valued{e, worthLeast}
 		case e.isCrash():
 			return valued{e, worthMost}
-		case cited[types.NamespacedName{Namespace: e.Namespace, Name: e.Name}], e.Reason == v1alpha1.SnapshotMitigation:
+		case cited[types.NamespacedName{Namespace: e.Namespace, Name: e.Name}], e.Reason == v1alpha1.SnapshotMitigation, e.Reason == v1alpha1.SnapshotRequested:
 			return valued{e, worthCited}
 		default:
 			return valued{e, worthUsual}

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -55,11 +56,13 @@ type Taker struct {
 	scraper recorder.Scraper
 	logs    collect.Logs
 	shared  client.Reader
+	// unopposed holds the pods that were just saved before an eviction which no disruption budget refuses.
+	unopposed *cache.Expiring
 }
 
 // NewTaker returns a Taker. Without logs, snapshots have none.
 func NewTaker(store *Store, flight collect.Recorder, scraper recorder.Scraper, logs collect.Logs) *Taker {
-	return &Taker{store: store, flight: flight, scraper: scraper, logs: logs, shared: workload.Shared(store.Client, readTimeout)}
+	return &Taker{store: store, flight: flight, scraper: scraper, logs: logs, shared: workload.Shared(store.Client, readTimeout), unopposed: cache.NewExpiring()}
 }
 
 // BeforeMitigation takes the snapshot that must precede a Mitigation's restart of a pod, once, and returns its name.

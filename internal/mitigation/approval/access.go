@@ -22,7 +22,11 @@ func (s *Stamps) Allow(ctx context.Context, requester v1alpha1.Requester, what a
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		ResourceAttributes: &what, User: requester.Username, UID: requester.UID, Groups: requester.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}}
-	for key, values := range requester.Extra {
+	claims, err := s.claimsOf(ctx, requester)
+	if err != nil {
+		return err
+	}
+	for key, values := range claims {
 		review.Spec.Extra[key] = values
 	}
 	if err := s.client.Create(ctx, review); err != nil {

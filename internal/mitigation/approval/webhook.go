@@ -109,7 +109,11 @@ func (s *Stamps) stampFor(ctx context.Context, request admission.Request, sent, 
 	obj.SetNamespace(request.Namespace)
 	obj.SetGeneration(old.GetGeneration() + 1)
 	if request.UserInfo.Username != s.operator {
-		return s.issue(ctx, stamp{Requester: requesterOf(request.UserInfo), Generation: obj.GetGeneration(), Object: old.GetUID()}, obj)
+		requester, err := s.encrypted(ctx, requesterOf(request.UserInfo))
+		if err != nil {
+			return "", err
+		}
+		return s.issue(ctx, stamp{Requester: requester, Generation: obj.GetGeneration(), Object: old.GetUID()}, obj)
 	}
 	// The operator approves nothing in its own name: it only passes on what Delegate signed.
 	obj.SetCreationTimestamp(metav1.Now())

@@ -89,8 +89,8 @@ func (d *Deletions) handle(ctx context.Context, request admission.Request) admis
 		// Where a policy fails closed, one request comes through two entries at once. If they reach two replicas, retention drops one snapshot.
 		trigger := snapshot.Trigger{Reason: reason, By: request.UserInfo.Username, Key: string(request.UID)}
 		_, err, _ = d.taking.Do(fmt.Sprintln(pod.UID, reason, trigger.By), func() (any, error) {
-			if reason == v1alpha1.SnapshotEvicted && d.Taker.HasEvictionAttempt(ctx, pod) {
-				return "", nil
+			if reason == v1alpha1.SnapshotEvicted {
+				return "", d.Taker.TakeBeforeEviction(ctx, pod, trigger)
 			}
 			return d.Taker.Take(ctx, pod, trigger)
 		})

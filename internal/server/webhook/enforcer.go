@@ -27,6 +27,7 @@ import (
 const (
 	ReasonMissing     = "WebhookMissing"
 	ReasonUnreachable = "WebhookUnreachable"
+	ReasonBlocking    = "WebhookBlocking"
 	ReasonArming      = "WebhookArming"
 )
 
@@ -64,16 +65,16 @@ func (e *Enforcer) Check(ctx context.Context, p client.Object, pods []*corev1.Po
 		return &evidence.Problem{Reason: ReasonMissing, Message: fmt.Sprintf(
 			"Its mode needs the ValidatingWebhookConfiguration %s of config/snapshots. Until that is there, this policy acts as Record.", e.Configuration)}
 	}
-	if err := e.probe(ctx, p); err != nil {
+	cluster, isCluster := p.(*v1alpha1.ClusterLatencyPolicy)
+	enforces := isCluster && cluster.Spec.Mode == v1alpha1.ModeEnforce
+	isOwn := func(w admissionv1.ValidatingWebhook) bool {
+		return enforces && strings.HasSuffix(w.Name, suffixOf(cluster))
+	}
+	has := slices.DeleteFunc(slices.Clone(configuration.Webhooks), func(w admissionv1.ValidatingWebhook) bool { return !isOwn(w) })
+	if err := e.probe(ctx, p, len(has) > 0); err != nil || !enforces {
 		return err
 	}
-	cluster, isCluster := p.(*v1alpha1.ClusterLatencyPolicy)
-	if !isCluster || cluster.Spec.Mode != v1alpha1.ModeEnforce {
-		return nil
-	}
 	wanted := e.entriesOf(cluster, pods, configuration.Webhooks[model])
-	isOwn := func(w admissionv1.ValidatingWebhook) bool { return strings.HasSuffix(w.Name, suffixOf(cluster)) }
-	has := slices.DeleteFunc(slices.Clone(configuration.Webhooks), func(w admissionv1.ValidatingWebhook) bool { return !isOwn(w) })
 	if equality.Semantic.DeepEqual(has, wanted) {
 		return nil
 	}
@@ -85,7 +86,7 @@ func (e *Enforcer) Check(ctx context.Context, p client.Object, pods []*corev1.Po
 }
 
 // probe has the API server call the webhook, by a dry run that changes nothing.
-func (e *Enforcer) probe(ctx context.Context, p client.Object) error {
+func (e *Enforcer) probe(ctx context.Context, p client.Object, failsClosed bool) error {
 	target, _ := p.DeepCopyObject().(client.Object)
 	err := e.Client.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll, client.FieldOwner(probeManager))
 	switch {
@@ -93,6 +94,9 @@ func (e *Enforcer) probe(ctx context.Context, p client.Object) error {
 		return &evidence.Problem{Reason: ReasonUnreachable, Message: "The API server did not call the entry probe.snapshots.whyslow.dev. Apply this release's config/snapshots."}
 	case strings.Contains(err.Error(), v1alpha1.ProbeAnswer):
 		return nil
+	case strings.Contains(err.Error(), "failed calling webhook") && failsClosed:
+		return &evidence.Problem{Reason: ReasonBlocking, Message: "The API server cannot call the webhook, and so refuses deletions of these pods, and evictions in their namespaces. " +
+			"To let them go: kubectl label namespace NAME " + v1alpha1.FailClosedLabel + "=false --overwrite. " + Explain(err)}
 	case strings.Contains(err.Error(), "failed calling webhook"):
 		return &evidence.Problem{Reason: ReasonUnreachable, Message: "The API server cannot call the webhook, so no snapshot precedes a deletion. " + Explain(err)}
 	}

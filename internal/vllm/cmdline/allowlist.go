@@ -34,7 +34,9 @@ var (
 	urlValue     = regexp.MustCompile(`^([a-z][a-z\d+]*://)([^/?#\s]*@)?([\w.*-]+(?::\d+)?)(?:(/[^?#@]*)([?#][^@]*)?|([?#][^@]*))?$`)
 	// bareUser is a name and a password before an address that has no scheme.
 	bareUser = regexp.MustCompile(`[^\s"/:@]+:[^\s"/][^\s"]*@`)
-	keyName  = regexp.MustCompile(`^[a-z]{1,20}\d{0,2}(_[a-z\d]{1,20}){0,8}$`)
+	// holdsFlags matches a name with more of the command line in it, as a misplaced quote gives.
+	holdsFlags = regexp.MustCompile(`\s--?[a-zA-Z]`)
+	keyName    = regexp.MustCompile(`^[a-z]{1,20}\d{0,2}(_[a-z\d]{1,20}){0,8}$`)
 	// A hidden member with any name but a secret's may act on latency.
 	hiddenMember = regexp.MustCompile(`"([^"]*)":"` + Redacted + `"`)
 )
@@ -48,6 +50,8 @@ func (s secrets) showFlag(engine, name string, value any) string {
 	case value == true || value == false:
 		shown = value
 	case isSecretFlag(name), engine == "" && !listed: // With no engine this may be any program.
+		return Redacted
+	case (name == "model" || name == "served-model-name") && holdsFlags.MatchString(render(value)):
 		return Redacted
 	case isText && name == "model" && !strings.Contains(text, "://"), name == "served-model-name":
 		shown = bareUser.ReplaceAllString(s.maskText(render(value)), Redacted+"@") // Every metric carries these.

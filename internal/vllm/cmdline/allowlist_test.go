@@ -11,6 +11,7 @@ var shownFlags = []struct{ name, value, want string }{
 	{"max-num-seqs", "128", "128"},
 	{"kv-cache-dtype", "fp8_e4m3", "fp8_e4m3"},
 	{"chat-template", "/templates/chat.jinja", "/templates/chat.jinja"},
+	{"model", "org/model --license PRIVATE", Redacted},
 	{"model", "s3://models/llama-8b", "s3://models/llama-8b"},
 	{"lora-modules", `["sql=/adapters/sql"]`, `["sql=/adapters/sql"]`},
 	{"max-things-of-a-later-release", "16", "16"},

@@ -3,6 +3,7 @@ package cmdline
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -188,4 +189,40 @@ func Secrets(pod *corev1.PodSpec) []string {
 		}
 	}
 	return all
+}
+
+// Hidden lists the values of a pod's flags and variables that are not known to be harmless.
+func Hidden(pod *corev1.PodSpec) (values []string) {
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		r := newReader(Pod{Spec: pod}, &container)
+		r.follow()
+		for _, start := range r.starts {
+			for name, arg := range parseArguments(start.server, start.args).flags {
+				shown := r.secrets.showFlag(start.server.engine, name, arg.value)
+				values = append(values, slices.DeleteFunc(leavesOf(arg.value), func(leaf string) bool { return strings.Contains(shown, leaf) || !strings.Contains(shown, Redacted) })...)
+			}
+		}
+		for _, variable := range container.Env {
+			if !isShownVariable(variable.Name, variable.Value) {
+				values = append(values, variable.Value)
+			}
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" || isUnknown(value) })
+}
+
+// leavesOf gives the words and numbers in a value, as each stands in a manifest whatever the JSON around it.
+func leavesOf(value any) (leaves []string) {
+	switch v := value.(type) {
+	case nil, bool:
+	case []any:
+		for _, element := range v {
+			leaves = append(leaves, leavesOf(element)...)
+		}
+	case map[string]any:
+		return leavesOf(slices.Collect(maps.Values(v)))
+	default:
+		return []string{render(v)}
+	}
+	return leaves
 }

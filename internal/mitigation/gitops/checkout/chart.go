@@ -89,3 +89,16 @@ func (r rendered) value(live *unstructured.Unstructured, field string) (value st
 	}
 	return launch.Value(field)
 }
+
+// otherChanged returns an object besides the live one in which the field has changed, or nil. Whole objects would differ by any random value.
+func (r rendered) otherChanged(rebuilt rendered, live *unstructured.Unstructured, field string) *unstructured.Unstructured {
+	_, others := r.find(live)
+	for _, fields := range others {
+		other := &unstructured.Unstructured{Object: fields}
+		was, _ := r.value(other, field)
+		if is, _ := rebuilt.value(other, field); is != was {
+			return other
+		}
+	}
+	return nil
+}

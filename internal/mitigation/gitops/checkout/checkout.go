@@ -14,12 +14,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-
-	"whyslow.dev/whyslow/internal/vllm/cmdline"
 )
 
 // maxFileSize is far above any manifest that a cluster would take.
@@ -35,8 +31,11 @@ type Checkout struct {
 	added map[string]string
 	// home is the folder of the first edited manifest, where new objects go too.
 	home string
-	// secrets are those of the pod templates that were seen.
-	secrets []string
+	// secrets are those of the pod templates that were seen, and hidden their other values that are not known to be harmless.
+	secrets, hidden []string
+	// copied are the hidden values that a change brings, and built the kustomization as it was, which shows what a base holds.
+	copied []string
+	built  string
 	// Unrendered is set once an edit could not be checked by rendering.
 	Unrendered bool
 }
@@ -87,7 +86,8 @@ func (c *Checkout) Close() error { return c.root.Close() }
 // Edit makes the change that leads from one state of a live object to another: in the line that holds the value, or else
 // as a kustomize patch. name is the stem of any file that it adds.
 func (c *Checkout) Edit(name string, before, after *unstructured.Unstructured) error {
-	c.noteSecrets(before, after)
+	c.noteSecrets(before)
+	c.noteCopied(after)
 	subject := before.GetKind() + "/" + before.GetName()
 	if parent := metav1.GetControllerOfNoCopy(before); parent != nil {
 		return fmt.Errorf("%s is made by %s/%s, so it is in no manifest; name the value there with --git-values FILE --git-path PATH", subject, parent.Kind, parent.Name)
@@ -96,9 +96,13 @@ func (c *Checkout) Edit(name string, before, after *unstructured.Unstructured) e
 	overlay := "."
 	if len(found) == 1 && c.kustomization(overlay) == nil {
 		overlay = path.Dir(c.files[found[0].file].path)
+		if err := c.requireNoOverlayOf(overlay); err != nil {
+			return err
+		}
 	}
 	if k := c.kustomization(overlay); k != nil {
 		if built, err := c.build(overlay); err == nil {
+			c.built = asJSON(built)
 			return c.editOverlay(overlay, name, built, before, after)
 		} else if len(found) != 1 || alters(k) {
 			return fmt.Errorf("kustomize cannot build %s, so a patch could not be checked; see why with kubectl kustomize, or make the change by hand", path.Join(c.dir, overlay))
@@ -134,11 +138,12 @@ func (c *Checkout) manifestsOf(kind, namespace string, names ...string) (found [
 	return found
 }
 
-// Add writes objects into a new file beside the edited manifests, and lists it in that folder's kustomization, if there is one.
-func (c *Checkout) Add(name string, objects ...*unstructured.Unstructured) {
-	c.noteSecrets(objects...)
+// Add writes a Mitigation and the objects that it adds into a new file beside the edited manifests,
+// and lists it in that folder's kustomization, if there is one.
+func (c *Checkout) Add(name string, mitigation *unstructured.Unstructured, objects ...*unstructured.Unstructured) error {
+	c.noteCopied(objects...)
 	var documents []string
-	for _, o := range objects {
+	for _, o := range append(slices.Clone(objects), mitigation) {
 		documents = append(documents, encode(o.Object, false))
 	}
 	home := cmp.Or(c.home, ".")
@@ -146,18 +151,12 @@ func (c *Checkout) Add(name string, objects ...*unstructured.Unstructured) {
 		home = "."
 	}
 	c.added[path.Join(home, name+".yaml")] = strings.Join(documents, "---\n")
-	if k := c.kustomization(home); k != nil {
-		appendOnce(k, "resources", name+".yaml")
+	k := c.kustomization(home)
+	if k == nil {
+		return c.requireNoOverlayOf(home)
 	}
-}
-
-func (c *Checkout) noteSecrets(objects ...*unstructured.Unstructured) {
-	for _, o := range objects {
-		var pod corev1.PodSpec
-		if spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec"); runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) == nil {
-			c.secrets = append(c.secrets, cmdline.Secrets(&pod)...)
-		}
-	}
+	appendOnce(k, "resources", name+".yaml")
+	return c.requireBuiltAsWritten(home, objects)
 }
 
 // pending returns the new content of each file that has changed, and the old content of all.
@@ -189,8 +188,8 @@ func (c *Checkout) Save(dryRun bool) (changed []string, diff string, err error) 
 	}
 	changed = slices.Sorted(maps.Keys(next))
 	for _, name := range changed {
-		if slices.ContainsFunc(c.secrets, func(s string) bool { return bytes.Count(next[name], []byte(s)) > bytes.Count(old[name], []byte(s)) }) {
-			return nil, "", fmt.Errorf("the change would copy a secret of the pod template into %s; move it to a Secret, or make the change by hand", name)
+		if err := c.requireNoNewSecret(name, old, next); err != nil {
+			return nil, "", err
 		}
 		// Without context, since the lines around may hold anything.
 		was := string(old[name])
@@ -198,10 +197,7 @@ func (c *Checkout) Save(dryRun bool) (changed []string, diff string, err error) 
 		if err != nil {
 			return nil, "", err
 		}
-		diff += lines
-	}
-	for _, secret := range c.secrets {
-		diff = strings.ReplaceAll(diff, secret, cmdline.Redacted)
+		diff += c.masked(lines)
 	}
 	for _, name := range changed {
 		if dryRun {

@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +16,10 @@ import (
 	"whyslow.dev/whyslow/api/v1alpha1"
 )
 
-const secret = "PRIVATE-KEY-1"
+const (
+	secret     = "PRIVATE-KEY-1"
+	mitigation = "{apiVersion: whyslow.dev/v1alpha1, kind: Mitigation, metadata: {name: m}}"
+)
 
 const manifest = `# The chat service.
 kind: Service
@@ -130,13 +134,13 @@ func TestAnOverlayBuildsToTheChange(t *testing.T) {
 	})
 	prod := filepath.Join(dir, "prod")
 	if err := write(prod, func(c *Checkout) error {
-		c.Add("w", objectOf(t, "{apiVersion: whyslow.dev/v1alpha1, kind: Mitigation, metadata: {name: m}}"))
-		return c.Edit("w", live(t), everyChange(t))
+		return errors.Join(c.Edit("w", live(t), everyChange(t)),
+			c.Add("w", objectOf(t, mitigation), objectOf(t, "{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: w}, spec: {inFlightReq: {amount: 8}}}")))
 	}); err != nil {
 		t.Fatal(err)
 	}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), prod)
-	if err != nil || built.Size() != 3 {
+	if err != nil || built.Size() != 4 {
 		t.Fatalf("kustomize built %v: %v", built, err)
 	}
 	want := strings.Replace(asJSON(everyChange(t).Object["spec"]), `"imagePullPolicy":"Always",`, "", 1)
@@ -175,6 +179,10 @@ func TestChartValues(t *testing.T) {
 
 func TestACheckoutThatDoesNotFitIsLeftAlone(t *testing.T) {
 	edit := func(c *Checkout) error { return c.Edit("w", live(t), everyChange(t)) }
+	add := func(object string) func(*Checkout) error {
+		return func(c *Checkout) error { return c.Add("w", objectOf(t, mitigation), objectOf(t, object)) }
+	}
+	withOverlay := map[string]string{"base/a.yaml": manifest, "base/kustomization.yaml": "resources: [a.yaml]", "prod/kustomization.yaml": "resources: [../base]"}
 	for want, c := range map[string]struct {
 		files  map[string]string
 		change func(*Checkout) error
@@ -189,7 +197,16 @@ func TestACheckoutThatDoesNotFitIsLeftAlone(t *testing.T) {
 		"does not hold the cluster's --max-num-seqs": {map[string]string{"a.yaml": "maxNumSeqs: 8"}, func(c *Checkout) error {
 			return c.SetValue("a.yaml", "maxNumSeq", live(t), moreSequences)
 		}},
-		"would copy a secret": {map[string]string{"a.yaml": ""}, func(c *Checkout) error { c.Add("w", live(t)); return nil }},
+		"would copy a secret": {map[string]string{"a.yaml": ""}, func(c *Checkout) error { return c.Add("w", objectOf(t, mitigation), live(t)) }},
+		"a value that may be one": {map[string]string{"a.yaml": strings.Replace(manifest, "- name: vllm", "- name: vllm\n              command: [vllm, serve]", 1)}, func(c *Checkout) error {
+			const serve = "name: vllm, command: [vllm, serve],"
+			return c.Edit("w", live(t, "name: vllm,", serve), live(t, "name: vllm,", serve, "--enforce-eager", "--enforce-eager, --license=PRIVATE-LICENCE"))
+		}},
+		"rename or change Middleware": {map[string]string{"kustomization.yaml": "namePrefix: prod-\nresources: []"}, add("{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: w}}")},
+		"rename or change Service": {map[string]string{"kustomization.yaml": "labels: [{pairs: {app: chat}, includeSelectors: true}]\nresources: []"},
+			add("{apiVersion: v1, kind: Service, metadata: {name: w}, spec: {selector: {a: b}}}")},
+		"a base and its overlays": {withOverlay, edit},
+		"name the overlay that":   {withOverlay, add("{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: w}}")},
 		"does not hold the cluster's": {map[string]string{"a.yaml": "n: " + secret}, func(c *Checkout) error {
 			return c.SetValue("a.yaml", "n", live(t), v1alpha1.Change{Field: "spec.replicas", From: "2", To: "4"})
 		}},
@@ -198,8 +215,9 @@ func TestACheckoutThatDoesNotFitIsLeftAlone(t *testing.T) {
 		if err := write(dir, c.change); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if entries, err := os.ReadDir(dir); err != nil || len(entries) != len(c.files) {
-			t.Errorf("%s: the folder now holds %v: %v", want, entries, err)
+		top, _ := filepath.Glob(filepath.Join(dir, "*.*"))
+		if below, _ := filepath.Glob(filepath.Join(dir, "*", "*")); len(top)+len(below) != len(c.files) {
+			t.Errorf("%s: the folder now holds %v and %v", want, top, below)
 		}
 		for name, text := range c.files {
 			if read(dir, name) != text {

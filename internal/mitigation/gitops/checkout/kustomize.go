@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"reflect"
@@ -20,6 +21,27 @@ func (c *Checkout) kustomization(dir string) *yaml.Node {
 		if path.Dir(f.path) == dir && slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(f.path)) &&
 			len(f.documents) == 1 && f.documents[0].Kind == yaml.MappingNode {
 			return f.documents[0]
+		}
+	}
+	return nil
+}
+
+// requireNoOverlayOf refuses a folder that is, or holds, the base of another's kustomization.
+// That overlay may override a change, and others may share it.
+func (c *Checkout) requireNoOverlayOf(dir string) error {
+	for _, f := range c.files {
+		overlay := path.Dir(f.path)
+		k := c.kustomization(overlay)
+		if k == nil || overlay == dir {
+			continue
+		}
+		for _, key := range []string{"resources", "bases"} {
+			for _, entry := range cmp.Or(member(k, key), &yaml.Node{}).Content {
+				base := path.Join(overlay, entry.Value)
+				if base == dir || path.Dir(base) == dir && c.kustomization(base) == nil && dir != "." || dir == "." && strings.HasPrefix(entry.Value, "../") && c.kustomization(base) != nil {
+					return fmt.Errorf("the folder holds a base and its overlays, such as %s; name the overlay that this cluster is synced from", overlay)
+				}
+			}
 		}
 	}
 	return nil
@@ -65,23 +87,23 @@ func (c *Checkout) patch(overlay, stem string, before, after *unstructured.Unstr
 	if strings.Contains(asJSON(merged), `"image":`) && member(k, "images") != nil {
 		return fmt.Errorf("the kustomization sets images itself, which would override a patch; change the image of %s there", name)
 	}
-	add := func(suffix string, content any) {
+	add := func(suffix, comment string, content any) {
 		file := fmt.Sprintf("%s-%s%s.yaml", stem, strings.ToLower(kind), suffix)
 		for n := 2; c.added[path.Join(overlay, file)] != ""; n++ {
 			file = fmt.Sprintf("%s-%s-%d%s.yaml", stem, strings.ToLower(kind), n, suffix)
 		}
-		c.added[path.Join(overlay, file)] = encode(content, false)
+		c.added[path.Join(overlay, file)] = comment + encode(content, false)
 		appendOnce(k, "patches", map[string]any{"path": file, "target": map[string]any{"kind": kind, "name": name}})
 	}
 	if len(operations) > 0 {
-		add("-args", operations)
+		add("-args", "# The build fails once these arguments change in the base. Remove this patch in that commit.\n", operations)
 	}
 	if len(merged) > 0 {
 		merged["apiVersion"], merged["kind"] = before.GetAPIVersion(), kind
 		if err := unstructured.SetNestedField(merged, name, "metadata", "name"); err != nil {
 			return err
 		}
-		add("", merged)
+		add("", "", merged)
 	}
 	return nil
 }

@@ -95,6 +95,26 @@ func (c *Checkout) editOverlay(overlay, stem string, built rendered, before, aft
 	return refusal
 }
 
+// requireBuiltAsWritten refuses a kustomization that renames an added object or changes its spec, as with its labels.
+// A route would then name what is not there, or the target's Service would select a pool.
+func (c *Checkout) requireBuiltAsWritten(overlay string, added []*unstructured.Unstructured) error {
+	if len(added) == 0 {
+		return nil
+	}
+	built, err := c.build(overlay)
+	if k := c.kustomization(overlay); err != nil && !slices.ContainsFunc([]string{"namePrefix", "nameSuffix", "commonLabels", "labels"},
+		func(key string) bool { return member(k, key) != nil }) {
+		c.Unrendered = true
+		return nil
+	}
+	for _, o := range added {
+		if object, _ := built.find(o); object == nil || asJSON(object["spec"]) != asJSON(o.Object["spec"]) {
+			return fmt.Errorf("the kustomization would rename or change %s/%s, which the action adds; approve it with --gitops Pause, or make the change by hand", o.GetKind(), o.GetName())
+		}
+	}
+	return nil
+}
+
 // takesEffect reports that the object has the change, and that no other object has changed.
 func takesEffect(built, rebuilt rendered, before, after *unstructured.Unstructured) bool {
 	_, others := built.find(before)

@@ -68,3 +68,33 @@ func TestAFlagInAScriptIsEditedThereAndTheDiffHoldsNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestADiffShowsOnlyValuesThatAreKnownToBeHarmless(t *testing.T) {
+	const text = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: chat}, spec: {template: {spec: {containers: [{name: vllm, image: vllm/vllm-openai, ` +
+		`env: [{name: SEAT, value: PRIVATE-SEAT}], args: [org/model, --license=PRIVATE-LICENCE, '--hf-overrides={"owner": "PRIVATE-OWNER"}', --dtype=bfloat16, --max-num-seqs=8]}]}}}}`
+	c, err := Open(folderOf(t, map[string]string{"a.yaml": text + "\n"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	if err := c.Edit("w", objectOf(t, text), objectOf(t, strings.Replace(text, "seqs=8", "seqs=64", 1))); err != nil {
+		t.Fatal(err)
+	}
+	if _, diff, err := c.Save(true); err != nil || strings.Contains(diff, "PRIVATE") || !strings.Contains(diff, "--dtype=bfloat16, --max-num-seqs=64") || !strings.Contains(diff, "org/model") {
+		t.Errorf("%v, and the diff is:\n%s", err, diff)
+	}
+}
+
+func TestAValueThatTwoWorkloadsShareIsLeftAlone(t *testing.T) {
+	const deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: NAME}\nspec:\n  replicas: {{ .Values.count }}\n"
+	dir := folderOf(t, map[string]string{
+		"Chart.yaml": "{apiVersion: v2, name: chat, version: 1.0.0}", "values.yaml": "count: 1\n",
+		"templates/a.yaml": strings.Replace(deployment, "NAME", "chat", 1), "templates/b.yaml": strings.Replace(deployment, "NAME", "other", 1),
+	})
+	err := write(dir, func(c *Checkout) error {
+		return c.SetValue("values.yaml", "count", live(t), v1alpha1.Change{Field: "spec.replicas", From: "1", To: "6"})
+	})
+	if err == nil || !strings.Contains(err.Error(), "Deployment/other too") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -43,7 +43,8 @@ func (c *Checkout) SetValue(name, at string, live *unstructured.Unstructured, ch
 	if len(documents) != 1 {
 		return fmt.Errorf("%s must hold one mapping with the key %s", name, steps[0])
 	}
-	was, renders := c.template(c.files[i], live).value(live, change.Field)
+	built := c.template(c.files[i], live)
+	was, renders := built.value(live, change.Field)
 	if renders && was != "" && !cmdline.SameValue(change.Field, was, change.From) && !cmdline.SameValue(change.Field, was, change.To) {
 		return fmt.Errorf("with %s the chart does not render the cluster's %s (%s); pull, or name the values that this cluster uses", name, change.Field, cmp.Or(change.From, "unset"))
 	}
@@ -52,8 +53,14 @@ func (c *Checkout) SetValue(name, at string, live *unstructured.Unstructured, ch
 	}
 	if !renders {
 		c.Unrendered = true
-	} else if is, known := c.template(c.files[i], live).value(live, change.Field); !known || !cmdline.SameValue(change.Field, is, change.To) {
+		return nil
+	}
+	rebuilt := c.template(c.files[i], live)
+	if is, known := rebuilt.value(live, change.Field); !known || !cmdline.SameValue(change.Field, is, change.To) {
 		return fmt.Errorf("%s in %s does not set %s: the chart renders no change; check the path", at, name, change.Field)
+	}
+	if other := built.otherChanged(rebuilt, live, change.Field); other != nil {
+		return fmt.Errorf("%s in %s sets %s of %s/%s too, which the approval does not cover; change it by hand", at, name, change.Field, other.GetKind(), other.GetName())
 	}
 	return nil
 }

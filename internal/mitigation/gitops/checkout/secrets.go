@@ -1,0 +1,70 @@
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"whyslow.dev/whyslow/internal/vllm/cmdline"
+)
+
+// shortestHidden keeps a value such as 1 from being taken for every other 1 in a file.
+const shortestHidden = 4
+
+func (c *Checkout) noteSecrets(objects ...*unstructured.Unstructured) {
+	for _, o := range objects {
+		var pod corev1.PodSpec
+		if spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec"); runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) == nil {
+			c.secrets = append(c.secrets, cmdline.Secrets(&pod)...)
+			c.hidden = append(c.hidden, slices.DeleteFunc(cmdline.Hidden(&pod), func(value string) bool {
+				return len(value) < shortestHidden || slices.Contains([]string{"true", "false", o.GetName(), o.GetNamespace()}, value)
+			})...)
+		}
+	}
+}
+
+// noteCopied is noteSecrets for what is to be written. The hidden values that are new in it may be new to Git too.
+func (c *Checkout) noteCopied(objects ...*unstructured.Unstructured) {
+	seen := len(c.hidden)
+	c.noteSecrets(objects...)
+	for _, value := range c.hidden[seen:] {
+		if !slices.Contains(c.hidden[:seen], value) && !strings.Contains(c.built, value) {
+			c.copied = append(c.copied, value)
+		}
+	}
+}
+
+// requireNoNewSecret lets a hidden value be copied only where the folder holds it already, and a secret never.
+func (c *Checkout) requireNoNewSecret(name string, old, next map[string][]byte) error {
+	isAdded := func(value string) bool {
+		return bytes.Count(next[name], []byte(value)) > bytes.Count(old[name], []byte(value))
+	}
+	isNew := func(value string) bool {
+		return isAdded(value) && !slices.ContainsFunc(slices.Collect(maps.Values(old)), func(text []byte) bool { return bytes.Contains(text, []byte(value)) })
+	}
+	if slices.ContainsFunc(c.secrets, isAdded) || slices.ContainsFunc(c.copied, isNew) {
+		return fmt.Errorf("the change would copy a secret of the pod template, or a value that may be one, into %s; move it to a Secret, or make the change by hand", name)
+	}
+	return nil
+}
+
+// masked hides the longest values first, since one may hold another. Each line of a value is hidden alone, since a manifest indents them.
+func (c *Checkout) masked(diff string) string {
+	values := slices.Clone(c.secrets)
+	for _, value := range c.hidden {
+		values = append(values, slices.DeleteFunc(strings.Split(value, "\n"), func(line string) bool { return len(strings.TrimSpace(line)) < shortestHidden })...)
+	}
+	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, value := range values {
+		pairs = append(pairs, value, cmdline.Redacted)
+	}
+	return strings.NewReplacer(pairs...).Replace(diff)
+}
