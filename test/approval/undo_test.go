@@ -2,6 +2,7 @@ package approval
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -227,7 +228,7 @@ func TestALimitFromGitIsFollowedUntilItIsReverted(t *testing.T) {
 	s := newSite(t)
 	setArgs := func(args ...string) {
 		s.edit(func(d *appsv1.Deployment) {
-			d.Spec.Template.Spec.Containers[0].Args = append(templateWith(3).Spec.Containers[0].Args, args...)
+			d.Spec.Template.Spec.Containers[0].Args = slices.Concat(templateWith(3).Spec.Containers[0].Args, args)
 		})
 	}
 	setArgs("--max-num-queued-reqs=4")
