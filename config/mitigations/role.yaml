@@ -23,6 +23,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
   - persistentvolumeclaims
   verbs:
   - get

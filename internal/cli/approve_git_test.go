@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -51,7 +52,8 @@ func TestWritingChartValuesCreatesNoMitigationThatWouldActAtOnce(t *testing.T) {
 		if err := os.WriteFile(values, []byte("count: 1\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		a := &approve{streams: Streams{Err: io.Discard}, git: gitFlags{dir: filepath.Dir(values), values: "values.yaml", paths: []string{"count"}}}
+		var out strings.Builder
+		a := &approve{streams: Streams{Out: &out, Err: io.Discard}, git: gitFlags{dir: filepath.Dir(values), values: "values.yaml", paths: []string{"count"}}}
 		err := a.commit(t.Context(), cluster, &v1alpha1.Mitigation{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "serving", Name: "more"},
 			Spec: v1alpha1.MitigationSpec{
@@ -61,6 +63,9 @@ func TestWritingChartValuesCreatesNoMitigationThatWouldActAtOnce(t *testing.T) {
 		})
 		if written, _ := os.ReadFile(values); !errors.Is(err, c.want) || string(written) != "count: 3\n" {
 			t.Errorf("%s: got %v, want %v; the values are %q", name, err, c.want, written)
+		}
+		if !strings.Contains(out.String(), "-count: 1\n+count: 3\n") {
+			t.Errorf("%s: an edit that could not be rendered is not shown: %q", name, out.String())
 		}
 	}
 }

@@ -95,6 +95,8 @@ func (s *machine) backward() Step {
 		return s.release()
 	case !plan.InEffect:
 		return s.waitIn(v1alpha1.PhaseUndoing, string(undo.Reason), undo.Message+" Undoing it: "+plan.Message, min(s.Interval, rolloutPoll))
+	case !outcome.InEffect && why == action.Withdrawn:
+		outcome.Skipped = append(slices.Clone(outcome.Skipped), "pods with the limit remain, since it was still "+outcome.Message)
 	case !outcome.InEffect:
 		undo.Message += " The undo's rollout was not seen to end: it was " + sentenceEnd(outcome.Message)
 	}

@@ -3,6 +3,8 @@ package mitigation
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/mitigation/action"
@@ -41,30 +43,38 @@ func (s *machine) watchLimit() Step {
 
 // watchOthersLimit writes nothing. It says when the limit is due to go, and ends once it has gone, so that no diagnosis names it any more.
 func (s *machine) watchOthersLimit() Step {
-	const revert = " whyslow did not set this limit: revert it where it was made."
+	const revert = " whyslow did not make the change: revert it where it was made."
 	switch plan := s.Plans[""]; {
 	case s.Refusal != nil && action.IsTargetGone(s.Refusal):
 		return s.waitIn(v1alpha1.PhaseStale, s.Refusal.Reason, s.Refusal.Message, 0)
-	case s.Refusal != nil:
-	case plan == nil:
+	case s.Refusal == nil && plan == nil:
 		return s.askForPlan("")
-	case startsAfresh(plan):
+	case s.Refusal == nil && isGone(s.m.Spec.Action.RateLimit, plan):
 		return s.waitIn(v1alpha1.PhaseStale, string(v1alpha1.UndoReverted), "The limit is no longer in place.", 0)
 	case s.status.ExpiresAt != nil && !s.Now.Before(s.status.ExpiresAt.Time):
 		return s.keepLimit(reasonPostponed, timeIsUp+revert)
-	case !s.awaitsLoad():
-	case s.Evidence == nil:
+	case s.status.Verification.Result == v1alpha1.ResultHarmful:
+		return s.keepLimit("", s.status.Verification.Message+revert)
+	case s.awaitsLoad() && s.Refusal == nil && s.Evidence == nil:
 		return s.askForLoad()
-	case verify.LoadFits(s.m, s.Evidence):
+	case s.awaitsLoad() && s.Refusal == nil && verify.LoadFits(s.m, s.Evidence):
 		return s.keepLimit(reasonPostponed, loadFits+revert)
+	case s.Refusal != nil || plan.State != action.Applied:
+		return s.keepLimit("", s.status.Verification.Message+" Whether the limit is still in place cannot be told. If it was reverted, delete this Mitigation.")
 	}
 	return s.keepLimit("", "")
 }
 
-// startsAfresh tells a limit that has gone from one that would only be divided anew, among more pods or proxies.
-func startsAfresh(plan *action.Plan) bool {
+// isGone tells a limit that has gone from one that would only be divided anew, among more pods or proxies:
+// its field is empty, or lets one of them take more than the whole.
+func isGone(limit *v1alpha1.RateLimit, plan *action.Plan) bool {
 	return slices.ContainsFunc(plan.Summary(), func(w v1alpha1.Write) bool {
-		return slices.ContainsFunc(w.Changes, func(c v1alpha1.Change) bool { return c.From == "" })
+		return slices.ContainsFunc(w.Changes, func(c v1alpha1.Change) bool {
+			present, err := strconv.ParseInt(c.From, 10, 32)
+			// A breaker is also planned beside a rate that only differs.
+			isBreaker, isFloor := strings.Contains(c.Field, "circuitBreaker"), strings.Contains(c.Field, "Replica") || c.Field == "spec.replicas"
+			return !isFloor && (!isBreaker || limit.RequestsPerSecond == "") && (c.From == "" || err == nil && int32(present) > limit.RequestsInFlight)
+		})
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 const defaultPort = 8000
 
 var (
+	roles      = []string{"prefill", "decode"}
 	roleLabels = []string{"llm-d.ai/role", "nvidia.com/dynamo-sub-component-type", "role", "role-name", "component", "app.kubernetes.io/component"}
 	// The first match in the scheduler's message is kept; the rest names other people's nodes and taints.
 	schedulingReasons = []*regexp.Regexp{
@@ -173,13 +174,8 @@ func (p *pod) isWorker() bool {
 }
 
 func roleOf(labels map[string]string, spec *cmdline.Spec) string {
-	roles := []string{"prefill", "decode"}
-	for _, key := range roleLabels {
-		for _, role := range roles {
-			if labels[key] == role || strings.HasSuffix(labels[key], "-"+role) {
-				return role
-			}
-		}
+	if role := LabelledRole(labels); role != "" {
+		return role
 	}
 	switch transfer := spec.Flags["kv-transfer-config"]; {
 	case slices.Contains(roles, spec.Flags["disaggregation-mode"]):
@@ -188,6 +184,18 @@ func roleOf(labels map[string]string, spec *cmdline.Spec) string {
 		return "prefill"
 	case strings.Contains(transfer, `"kv_role":"kv_consumer"`):
 		return "decode"
+	}
+	return ""
+}
+
+// LabelledRole is "prefill" or "decode" where a pod's labels say so.
+func LabelledRole(labels map[string]string) string {
+	for _, key := range roleLabels {
+		for _, role := range roles {
+			if labels[key] == role || strings.HasSuffix(labels[key], "-"+role) {
+				return role
+			}
+		}
 	}
 	return ""
 }

@@ -63,8 +63,8 @@ func TestAnInvestigationActsOnlyAsApprovedAndOnce(t *testing.T) {
 	m := s.until(s.conclude(inv, v1alpha1.ConfidenceHigh).Mitigation, applied)
 	s.wantMitigations(1)
 	s.wantSequences(128)
-	if m.Status.ApprovedBy != "ada" || len(m.OwnerReferences) > 0 {
-		t.Errorf("it is approved by %s, and owned by %v", m.Status.ApprovedBy, m.OwnerReferences)
+	if m.Status.ApprovedBy != "ada" || len(m.OwnerReferences) > 0 || !m.Spec.Unattended {
+		t.Errorf("it is approved by %s, owned by %v, and unattended: %t", m.Status.ApprovedBy, m.OwnerReferences, m.Spec.Unattended)
 	}
 
 	s.must(admin.Delete(t.Context(), m))

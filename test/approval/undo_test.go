@@ -239,6 +239,6 @@ func TestALimitFromGitIsFollowedUntilItIsReverted(t *testing.T) {
 	if s.wantUntouched("limit", v1alpha1.PhaseCompleted, "UndoPostponed"); s.requeueAfter == 0 {
 		t.Error("nothing would notice the revert")
 	}
-	setArgs()
+	setArgs("--max-num-queued-reqs=100")
 	s.wantUntouched("limit", v1alpha1.PhaseStale, "Reverted")
 }

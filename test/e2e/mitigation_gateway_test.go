@@ -136,14 +136,42 @@ spec:
 	s.awaitStatus(url, http.StatusOK)
 }
 
-func TestMitigationSeparateTraffic(t *testing.T) {
-	s := newSite(t)
-	service := scenario.Service{Flags: []string{"--max-num-batched-tokens=8192"}}
-	url := s.behindTraefik(service, 1, `
+func (s *site) behindHTTPRoute(service scenario.Service) (url string) {
+	s.T.Helper()
+	return s.behindTraefik(service, 1, `
 {apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: web}, spec: {gatewayClassName: traefik, listeners: [{name: web, port: 8000, protocol: HTTP}]}}
 ---
 {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: chat}, spec: {parentRefs: [{name: web}], rules: [{backendRefs: [{name: chat, port: 8000}]}]}}`,
 		"--providers.kubernetesGateway.namespaces=$(NAMESPACE)", "--providers.kubernetesGateway.nativeLBByDefault")
+}
+
+func TestMitigationWhosePoolGetsNoTrafficIsUndone(t *testing.T) {
+	s := newSite(t)
+	url := s.behindHTTPRoute(scenario.Service{})
+	batch := scenario.NewClients(t.Context(), url)
+	t.Cleanup(batch.Stop)
+	batch.Header = http.Header{"X-Traffic-Class": {"batch"}}
+	batch.Send(scenario.Load{Rate: 8, Prompt: 50, Output: 2})
+	s.clients.Send(scenario.Load{Rate: 2, Prompt: 50, Output: 2})
+	s.open("before", fromPods, ttftObjective)
+	s.run(calmTime)
+	// The pool's Service leads nowhere, as if a policy kept the gateway from it. The window is longer than the test waits.
+	s.Apply(`{apiVersion: v1, kind: Service, metadata: {name: whyslow-pool, labels: {whyslow.dev/added-by: whyslow-pool}}, spec: {selector: {app: none}, ports: [{port: 8000}]}}
+---
+{apiVersion: whyslow.dev/v1alpha1, kind: Mitigation, metadata: {name: pool}, spec: {targetRef: {name: chat}, verification: {source: pods, window: 10m},
+  action: {separateTraffic: {httpRoute: chat, header: {name: X-Traffic-Class, value: batch}, replicas: 1}}}}`)
+	m := s.awaitMitigation("pool")
+	backends := s.Kubectl("get", "httproute", chat, "--output=jsonpath={.spec.rules[*].backendRefs[*].name}")
+	if m.Status.Phase != v1alpha1.PhaseUndone || !strings.Contains(m.Status.Undo.Message, "none reached the pool") || backends != chat {
+		t.Errorf("the Mitigation is %s, with the undo %+v, and the route leads to %q", m.Status.Phase, m.Status.Undo, backends)
+	}
+	t.Logf("undone %s after the write", m.Status.Undo.Time.Sub(m.Status.AppliedAt.Time))
+}
+
+func TestMitigationSeparateTraffic(t *testing.T) {
+	s := newSite(t)
+	service := scenario.Service{Flags: []string{"--max-num-batched-tokens=8192"}}
+	url := s.behindHTTPRoute(service)
 	s.beWell(service, scenario.Load{Rate: 5, Prompt: 100, Output: 4}, ttftObjective)
 	batch := scenario.NewClients(t.Context(), url)
 	t.Cleanup(batch.Stop)

@@ -29,17 +29,23 @@ type newcomer struct {
 	dist, chart, bin string
 }
 
-func (n *newcomer) run(program string, args ...string) string {
+func (n *newcomer) try(program string, args ...string) (string, error) {
 	n.T.Helper()
 	path, err := tools.Path(n.T.Context(), program)
 	n.Must(err)
 	cmd := exec.CommandContext(n.T.Context(), path, args...)
 	cmd.Dir, cmd.Env = n.bin, []string{"KUBECONFIG=" + n.Cluster.Kubeconfig, "HOME=" + n.bin, "PATH=" + n.bin + ":" + os.Getenv("PATH")}
 	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (n *newcomer) run(program string, args ...string) string {
+	n.T.Helper()
+	out, err := n.try(program, args...)
 	if err != nil {
 		n.T.Fatalf("%s %v: %v\n%s", program, args, err, out)
 	}
-	return string(out)
+	return out
 }
 
 func (n *newcomer) says(text string, wanted ...string) {
@@ -195,6 +201,9 @@ func (n *newcomer) wantLiftedBy(helm ...string) {
 		}
 		return nil
 	})
+	if out, err := n.try("kubectl", "whyslow", "detach", "-n", n.Name); err == nil || !strings.Contains(out, "would stay for good") {
+		n.T.Errorf("detach does not refuse beside a limit: %s", out)
+	}
 	n.says(n.run("helm", helm...), "Lifted the rate limit "+n.Name+"/limit on chat")
 	if n.limited() {
 		n.T.Errorf("the engine has a limit after helm %s", helm[0])

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
+	"whyslow.dev/whyslow/internal/evidence"
 	"whyslow.dev/whyslow/internal/workload"
 )
 
@@ -184,7 +185,10 @@ func routed(backends []string, fronts []front) []string {
 	named := slices.DeleteFunc(slices.Clone(backends), func(name string) bool {
 		return !slices.ContainsFunc(fronts, func(f front) bool {
 			spec := encode(at[any](f.route, "spec"))
-			return strings.Contains(spec, `"`+name+`"`) || strings.Contains(spec, `"`+name+`.`)
+			if f.route != nil && f.route.GroupVersionKind() == virtualServiceKind {
+				return strings.Contains(spec, `"host":"`+name+`"`) || strings.Contains(spec, `"host":"`+name+`.`)
+			}
+			return strings.Contains(spec, `"name":"`+name+`"`)
 		})
 	})
 	if len(named) == 0 {
@@ -204,7 +208,9 @@ func (p *planner) requireOwnBackends(ctx context.Context, fronts []front) error 
 		}
 		for _, pod := range pods.Items {
 			isOwn := slices.ContainsFunc(p.workload.Pods(), func(own *corev1.Pod) bool { return own.UID == pod.UID })
-			if isOwn || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+			// Prefill and decode pods serve the same requests.
+			isOtherHalf := (workload.LabelledRole(pod.Labels) == "prefill") != slices.ContainsFunc(p.fleet.Replicas, func(r evidence.Replica) bool { return r.Role == "prefill" })
+			if isOwn || isOtherHalf || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 				continue
 			}
 			for _, backend := range p.workload.RoutesSelecting(pod.Labels) {

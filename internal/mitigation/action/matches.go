@@ -70,7 +70,39 @@ func (m match) overlaps(other match) bool {
 	})
 }
 
-// overtakes reports that a copy would win requests that a rival won from the copy's original. The rival's own copy, if it has one, may win them back.
-func overtakes(original, copied, rival, rivalsCopy match) bool {
-	return copied.overlaps(rival) && original.compare(rival) <= 0 && rival.compare(copied) <= 0 && (rivalsCopy == nil || rivalsCopy.compare(copied) <= 0)
+// placed is a match, its narrowed copy if its rule gets one, and where it stands.
+type placed struct {
+	route            *object
+	rule             int
+	original, copied match
+}
+
+// overtakes reports that the copy would win requests that the rival won from its original, and that the rival's own copy does not win back.
+// A tie goes to the earlier rule, and between routes it may go either way.
+func (m placed) overtakes(rival placed) bool {
+	if m.copied == nil || m.route == rival.route && m.rule == rival.rule {
+		return false
+	}
+	beats := func(a, b match) bool {
+		return a.compare(b) > 0 || a.compare(b) == 0 && (m.route != rival.route || rival.rule < m.rule)
+	}
+	return m.copied.overlaps(rival.original) && beats(rival.original, m.original) && m.copied.compare(rival.original) >= 0 &&
+		(rival.copied == nil || !beats(rival.copied, m.copied))
+}
+
+// sharesAHost reports routes whose rules compete. Between different hostnames, the more specific wins whatever the rules.
+func sharesAHost(a, b *object) bool {
+	share := func(list string, same func(x, y any) bool) bool {
+		ours, theirs := at[[]any](a, "spec", list), at[[]any](b, "spec", list)
+		return len(ours)+len(theirs) == 0 || slices.ContainsFunc(ours, func(x any) bool {
+			return slices.ContainsFunc(theirs, func(y any) bool { return same(x, y) })
+		})
+	}
+	// A parent with no section or port has every listener.
+	sameListener := func(x, y any) bool {
+		return !slices.ContainsFunc([]string{"name", "namespace", "sectionName", "port"}, func(key string) bool {
+			return at[any](x, key) != nil && at[any](y, key) != nil && at[any](x, key) != at[any](y, key)
+		})
+	}
+	return share("parentRefs", sameListener) && share("hostnames", func(x, y any) bool { return x == y })
 }

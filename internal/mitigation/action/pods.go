@@ -16,6 +16,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;patch
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=get
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 
 // pinnedPod returns the pod if it is still the pinned one and not on its way out.

@@ -45,7 +45,7 @@ func TestWhatCouldDoHarmIsRefused(t *testing.T) {
 		"a Service's plugin":        {separate, plain, strings.Replace(chat, "Service, metadata: {name: chat", "Service, metadata: {annotations: {konghq.com/plugins: key-auth}, name: chat", 1), "WouldEscapePolicy"},
 		"a Service's authorization": {separate, plain, `{apiVersion: security.istio.io/v1, kind: AuthorizationPolicy, metadata: {name: own}, spec: {targetRefs: [{group: "", kind: Service, name: chat}]}}`, "WouldEscapePolicy"},
 		"a rule for another model":  {separate, plain, withRule("{matches: [{headers: [{name: x-model, value: b}]}], backendRefs: [{name: other, port: 80}]}"), "WouldEscapePolicy"},
-		"a guarded prefix":          {belowBatch, plain, withRule("{matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]}"), "WouldEscapePolicy"},
+		"a guarded prefix":          {belowBatch, plain, withRule("{backendRefs: [{name: chat, port: 8000}]}, {matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]}"), "WouldEscapePolicy"},
 		"a prefix of another route": {belowBatch, plain, `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: second},
   spec: {parentRefs: [{name: web}], rules: [{matches: [{path: {value: /v1}}], backendRefs: [{name: other, port: 80}]}]}}`, "WouldEscapePolicy"},
 		"a rule that splits its traffic": {limit, traefik, strings.Replace(traefik, "{name: chat, port: 8000}", "{name: chat, port: 8000}, {name: other, port: 80, weight: 9}", 1), "SharedRoute"},
@@ -88,11 +88,18 @@ func TestAPoolNeedsNoRefusalWhereEachRuleKeepsItsRequests(t *testing.T) {
 		`[{"name":"x-model","type":"Exact","value":"a"},{"name":"x-class","type":"Exact","value":"batch"}]`)
 }
 
+func TestAPoolNeedsNoRefusalBesideARedirectOrAnEarlierRule(t *testing.T) {
+	const route = `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: %s}, spec: {parentRefs: [{name: web, sectionName: %s}], rules: [%s]}}`
+	newScene(t, "separateTraffic: {httpRoute: chat, pathPrefix: /v1/batch, replicas: 1}", chat, fmt.Sprintf(route, "redirect", "http", "{}"),
+		fmt.Sprintf(route, "chat", "https", "{matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]}, {backendRefs: [{name: chat, port: 8000}]}")).wantAccepted()
+}
+
 func TestALimitSparesAnotherWorkloadBehindTheSameService(t *testing.T) {
-	s := newScene(t, `rateLimit: {requestsPerSecond: "1", proxyReplicas: 1}`, strings.Replace(chat, "matchLabels: {app: chat}", "matchLabels: {app: chat, team: a}", 1), ingress,
+	s := newScene(t, `rateLimit: {requestsPerSecond: "1", proxyReplicas: 1}`, strings.Replace(chat, "matchLabels: {app: chat}", "matchLabels: {app: chat, team: a}", 1),
+		strings.Replace(ingress, "spec: {", "spec: {rules: [{host: metrics.example.com}], ", 1),
 		`{apiVersion: v1, kind: Service, metadata: {name: metrics}, spec: {selector: {team: a}, ports: [{port: 8000}]}}`)
 	s.pod("a", "h", ready)
-	for _, labels := range []string{"team: a", "app: chat"} {
+	for _, labels := range []string{"team: a", "app: chat, llm-d.ai/role: prefill", "app: chat"} {
 		s.wantAccepted()
 		s.apply(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: other, labels: {%s}}, spec: {containers: [{name: c, image: i}]}}", labels))
 		s.patch(s.get(podKind, "other"), ready)

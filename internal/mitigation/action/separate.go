@@ -181,17 +181,12 @@ func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, 
 	if err != nil {
 		return err
 	}
-	type entry struct {
-		route            *object
-		rule             int
-		original, copied match
-	}
-	var entries []entry
+	var entries []placed
 	for _, r := range slices.DeleteFunc(routes, func(r *object) bool { return r.GetName() != route.GetName() && !sharesAHost(r, route) }) {
 		for i, rule := range at[[]any](r, "spec", "rules") {
 			isCopied := r.GetName() == route.GetName() && slices.ContainsFunc(at[[]any](rule, "backendRefs"), func(b any) bool { return at[string](b, "name") == service })
 			for _, m := range at[[]any](rule, "matches") {
-				e := entry{route: r, rule: i, original: at[map[string]any](m)}
+				e := placed{route: r, rule: i, original: at[map[string]any](m)}
 				if isCopied {
 					e.copied = a.narrowed(e.original)
 				}
@@ -201,24 +196,13 @@ func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, 
 	}
 	for _, e := range entries {
 		for _, rival := range entries {
-			if e.copied != nil && (rival.route != e.route || rival.rule != e.rule) && overtakes(e.original, e.copied, rival.original, rival.copied) {
+			if e.overtakes(rival) {
 				return refuse("WouldEscapePolicy", "a copy of spec.rules[%d] would take requests from spec.rules[%d] of %s, and pass its filters; %s",
 					e.rule, rival.rule, referenceTo(rival.route), separateByHand)
 			}
 		}
 	}
 	return nil
-}
-
-// sharesAHost reports routes whose rules compete. Between different hostnames, the more specific wins whatever the rules.
-func sharesAHost(a, b *object) bool {
-	share := func(list string, key ...string) bool {
-		ours, theirs := at[[]any](a, "spec", list), at[[]any](b, "spec", list)
-		return len(ours)+len(theirs) == 0 || slices.ContainsFunc(ours, func(x any) bool {
-			return slices.ContainsFunc(theirs, func(y any) bool { return at[string](x, key...) == at[string](y, key...) })
-		})
-	}
-	return share("parentRefs", "name") && share("hostnames")
 }
 
 // addPool adds a Deployment and a Service, and returns the live Deployment once both exist.

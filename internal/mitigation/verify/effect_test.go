@@ -169,3 +169,18 @@ func TestALimitEndsAfterAScaleOutThatCameWhileItWasVerified(t *testing.T) {
 		}
 	}
 }
+
+// Envoy Gateway turns a limit of 5.5 a second into 2 on each of two proxies.
+func TestALimitThatCapsAtTheUsualLoadStays(t *testing.T) {
+	m, ev := limited(4, nothing).begun(0), limited(4, nothing).until(0, actionAt+15*time.Minute)
+	m.Spec.Action = limitTo("5.5")
+	for _, pod := range ev.Replicas {
+		count := pod.Engines[0].Histograms[evidence.TTFT].Count
+		for i := 1; i < count.Len(); i++ {
+			count.V[i] = count.V[i-1] + 2*float64(count.T[i]-count.T[i-1])/1000
+		}
+	}
+	if m.Status.Verification.After = Measure(m, ev, ev.Now.Add(-2*time.Minute), ev.Now); LoadFits(m, ev) {
+		t.Error("traffic that never rises above its mean was taken to be under the limit")
+	}
+}

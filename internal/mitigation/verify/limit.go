@@ -97,13 +97,18 @@ func LoadFits(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
 	if _, seen := startedSince(ev, from.Add(TimesOf(m).Window/2)); !seen || from.Before(m.Status.AppliedAt.Time) || readyPods(ev) == 0 {
 		return false
 	}
+	verified := m.Status.Verification.After
+	passed := busiestSince(ev, from, TimesOf(m).Window/stretches)
+	if verified != nil {
+		passed = passed.Max(number(verified.AdmittedRate))
+	}
 	// The end is judged alone too, so that calm does not hide a surge that has just come back.
 	for _, since := range []time.Time{from, ev.Now.Add(-TimesOf(m).Window / 2)} {
 		c := comparisonWith(m, Measure(m, ev, since, ev.Now))
 		if c.after.Verdict == v1alpha1.VerdictDegraded && !c.rejectsWithErrors() || !number(c.after.AdmittedRate).Known {
 			return false
 		}
-		if holdsBack := c.nearLimit() || c.rejections().Above(0); holdsBack && !c.surgePassed() && !c.scaledOut(m.Status.Verification.After) {
+		if holdsBack := c.nearLimit() || c.rejections().Above(0); holdsBack && !c.surgePassed(passed) && !c.scaledOut(verified) {
 			return false
 		}
 	}
@@ -114,7 +119,8 @@ func LoadFits(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
 func LoadFitsAfter(m *v1alpha1.Mitigation) time.Duration { return fitWindows * TimesOf(m).Window }
 
 // surgePassed reports the usual traffic. That can be near a limit, and lose a few requests to it, for ever.
-func (c comparison) surgePassed() bool {
+// passed is the most that the limit was seen to let through: a gateway that rounds each proxy's share down caps below what was asked.
+func (c comparison) surgePassed(passed evidence.Value) bool {
 	usual, admitted := number(c.usual.AdmittedRate), number(c.after.AdmittedRate)
 	if c.before == nil || !demand(c.before).Over(usual).Above(rateChange) {
 		return false
@@ -123,7 +129,7 @@ func (c comparison) surgePassed() bool {
 		return admitted.Plus(rejected).Over(usual).Below(usualLoad) && rejected.Over(admitted).Below(fewRefused)
 	}
 	byRate, inFlight := c.limitUse()
-	return admitted.Over(usual).Below(usualLoad) && byRate.Max(inFlight).Below(belowLimit)
+	return admitted.Over(usual).Below(usualLoad) && byRate.Max(inFlight).Below(belowLimit) && admitted.Over(passed).Below(belowLimit)
 }
 
 // scaledOut reports enough new replicas for the requests that the limit holds back. verified is the measurement with the limit just set.

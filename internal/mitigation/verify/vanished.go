@@ -116,6 +116,14 @@ func quietestBefore(m *v1alpha1.Mitigation, ev *evidence.Evidence, stretch time.
 	return quietest, known
 }
 
+func busiestSince(ev *evidence.Evidence, from time.Time, stretch time.Duration) (rate evidence.Value) {
+	stretch = max(stretch, shortestSilence)
+	for end := ev.Now; !end.Add(-stretch).Before(from); end = end.Add(-stretch) {
+		rate = rate.Max(evidence.Of(arrivals(ev, end.Add(-stretch), end).rate))
+	}
+	return rate
+}
+
 // arrivals counts those that queue too, since engines with a backlog go on starting requests after the last has come.
 func arrivals(ev *evidence.Evidence, from, to time.Time) flow {
 	growth := func(s evidence.Series) float64 {

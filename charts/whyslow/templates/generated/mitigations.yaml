@@ -28,6 +28,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
   - persistentvolumeclaims
   verbs:
   - get
@@ -353,6 +354,12 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:

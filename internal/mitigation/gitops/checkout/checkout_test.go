@@ -205,6 +205,13 @@ func TestACheckoutThatDoesNotFitIsLeftAlone(t *testing.T) {
 		"rename or change Middleware": {map[string]string{"kustomization.yaml": "namePrefix: prod-\nresources: []"}, add("{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: w}}")},
 		"rename or change Service": {map[string]string{"kustomization.yaml": "labels: [{pairs: {app: chat}, includeSelectors: true}]\nresources: []"},
 			add("{apiVersion: v1, kind: Service, metadata: {name: w}, spec: {selector: {a: b}}}")},
+		"is made by InferenceService/chat": {map[string]string{"a.yaml": manifest}, func(c *Checkout) error {
+			owned := live(t, "name: chat,", "name: chat, ownerReferences: [{kind: InferenceService, name: chat, controller: true}],")
+			return c.Edit("w", owned, owned)
+		}},
+		"as inline Helm values are": {map[string]string{"a.yaml": "values: |\n  maxNumSeqs: 8\n"}, func(c *Checkout) error {
+			return c.SetValue("a.yaml", "values.maxNumSeqs", live(t), moreSequences)
+		}},
 		"a base and its overlays": {withOverlay, edit},
 		"name the overlay that":   {withOverlay, add("{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: w}}")},
 		"does not hold the cluster's": {map[string]string{"a.yaml": "n: " + secret}, func(c *Checkout) error {

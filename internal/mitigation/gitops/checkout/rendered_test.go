@@ -70,18 +70,23 @@ func TestAFlagInAScriptIsEditedThereAndTheDiffHoldsNoSecret(t *testing.T) {
 }
 
 func TestADiffShowsOnlyValuesThatAreKnownToBeHarmless(t *testing.T) {
-	const text = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: chat}, spec: {template: {spec: {containers: [{name: vllm, image: vllm/vllm-openai, ` +
-		`env: [{name: SEAT, value: PRIVATE-SEAT}], args: [org/model, --license=PRIVATE-LICENCE, '--hf-overrides={"owner": "PRIVATE-OWNER"}', --dtype=bfloat16, --max-num-seqs=8]}]}}}}`
-	c, err := Open(folderOf(t, map[string]string{"a.yaml": text + "\n"}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer c.Close()
-	if err := c.Edit("w", objectOf(t, text), objectOf(t, strings.Replace(text, "seqs=8", "seqs=64", 1))); err != nil {
-		t.Fatal(err)
-	}
-	if _, diff, err := c.Save(true); err != nil || strings.Contains(diff, "PRIVATE") || !strings.Contains(diff, "--dtype=bfloat16, --max-num-seqs=64") || !strings.Contains(diff, "org/model") {
-		t.Errorf("%v, and the diff is:\n%s", err, diff)
+	const template = `{spec: {containers: [{name: vllm, image: vllm/vllm-openai, env: [{name: SEAT, value: PRIVATE-SEAT}], ` +
+		`args: [org/model, --api-key=PRIVATE-KEY, --license=PRIVATE-LICENCE, '--hf-overrides={"owner": "PRIVATE-OWNER"}', --dtype=bfloat16, --max-num-seqs=8]}]}}`
+	for _, text := range []string{
+		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: chat}, spec: {template: " + template + "}}",
+		"{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: chat}, spec: {leaderWorkerTemplate: {workerTemplate: " + template + "}}}",
+	} {
+		c, err := Open(folderOf(t, map[string]string{"a.yaml": text + "\n"}))
+		if err == nil {
+			defer c.Close()
+			err = c.Edit("w", objectOf(t, text), objectOf(t, strings.Replace(text, "seqs=8", "seqs=64", 1)))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, diff, err := c.Save(true); err != nil || strings.Contains(diff, "PRIVATE") || !strings.Contains(diff, "--dtype=bfloat16, --max-num-seqs=64") || !strings.Contains(diff, "org/model") {
+			t.Errorf("%v, and the diff is:\n%s", err, diff)
+		}
 	}
 }
 

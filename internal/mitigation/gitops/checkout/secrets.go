@@ -20,14 +20,25 @@ const shortestHidden = 4
 
 func (c *Checkout) noteSecrets(objects ...*unstructured.Unstructured) {
 	for _, o := range objects {
-		var pod corev1.PodSpec
-		if spec, _, _ := unstructured.NestedMap(o.Object, "spec", "template", "spec"); runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) == nil {
-			c.secrets = append(c.secrets, cmdline.Secrets(&pod)...)
-			c.hidden = append(c.hidden, slices.DeleteFunc(cmdline.Hidden(&pod), func(value string) bool {
+		for _, pod := range podSpecsIn(o.Object["spec"]) {
+			c.secrets = append(c.secrets, cmdline.Secrets(pod)...)
+			c.hidden = append(c.hidden, slices.DeleteFunc(cmdline.Hidden(pod), func(value string) bool {
 				return len(value) < shortestHidden || slices.Contains([]string{"true", "false", o.GetName(), o.GetNamespace()}, value)
 			})...)
 		}
 	}
+}
+
+// podSpecsIn finds them at any depth, as a LeaderWorkerSet has two.
+func podSpecsIn(tree any) (pods []*corev1.PodSpec) {
+	fields, _ := tree.(map[string]any)
+	if pod := new(corev1.PodSpec); fields["containers"] != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(fields, pod) == nil {
+		return []*corev1.PodSpec{pod}
+	}
+	for _, value := range fields {
+		pods = append(pods, podSpecsIn(value)...)
+	}
+	return pods
 }
 
 // noteCopied is noteSecrets for what is to be written. The hidden values that are new in it may be new to Git too.
