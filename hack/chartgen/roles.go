@@ -22,6 +22,7 @@ var clusterScoped = []string{
 // readEverywhere are read outside the served namespaces too, since a route's Gateway is often in another, and so is Istio's root namespace.
 var readEverywhere = []rbacv1.PolicyRule{
 	{APIGroups: []string{"gateway.networking.k8s.io"}, Resources: []string{"gateways"}, Verbs: []string{"get"}},
+	{APIGroups: []string{"gateway.networking.k8s.io"}, Resources: []string{"httproutes"}, Verbs: []string{"list"}},
 	{APIGroups: []string{"gateway.envoyproxy.io"}, Resources: []string{"backendtrafficpolicies"}, Verbs: []string{"list"}},
 	{APIGroups: []string{"security.istio.io"}, Resources: []string{"authorizationpolicies", "requestauthentications"}, Verbs: []string{"list"}},
 }

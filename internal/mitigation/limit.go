@@ -43,8 +43,13 @@ func (s *machine) watchLimit() Step {
 
 // watchOthersLimit writes nothing. It says when the limit is due to go, and ends once it has gone, so that no diagnosis names it any more.
 func (s *machine) watchOthersLimit() Step {
-	const revert = " whyslow did not make the change: revert it where it was made."
-	switch plan := s.Plans[""]; {
+	const unsure = " Whether the limit is still in place cannot be told. If it was reverted, delete this Mitigation."
+	plan, revert := s.Plans[""], " whyslow did not make the change: revert it where it was made."
+	isUnsure := plan == nil || plan.State != action.Applied
+	if isUnsure {
+		revert += unsure
+	}
+	switch {
 	case s.Refusal != nil && action.IsTargetGone(s.Refusal):
 		return s.waitIn(v1alpha1.PhaseStale, s.Refusal.Reason, s.Refusal.Message, 0)
 	case s.Refusal == nil && plan == nil:
@@ -59,8 +64,8 @@ func (s *machine) watchOthersLimit() Step {
 		return s.askForLoad()
 	case s.awaitsLoad() && s.Refusal == nil && verify.LoadFits(s.m, s.Evidence):
 		return s.keepLimit(reasonPostponed, loadFits+revert)
-	case s.Refusal != nil || plan.State != action.Applied:
-		return s.keepLimit("", s.status.Verification.Message+" Whether the limit is still in place cannot be told. If it was reverted, delete this Mitigation.")
+	case isUnsure:
+		return s.keepLimit("", s.status.Verification.Message+unsure)
 	}
 	return s.keepLimit("", "")
 }

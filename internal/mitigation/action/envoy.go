@@ -131,9 +131,9 @@ func (a rateLimit) envoyLimit(proxies int64) (field string, limit map[string]any
 	if rate == 0 {
 		return "circuitBreaker", map[string]any{"maxParallelRequests": a.inFlightEach(proxies)}, fmt.Sprintf("%d requests in flight", a.inFlightEach(proxies))
 	}
-	// A minute's allowance can be spent at once, so that unit is only for what a second cannot express.
+	// A minute's allowance can be spent at once, so that unit is only for what a second cannot express to within a fifth.
 	requests, unit := atLeastOne(rate), "Second"
-	if rate < 1 {
+	if rate < 1 || float64(requests) < 0.8*rate {
 		requests, unit = atLeastOne(rate*60), "Minute"
 	}
 	rule := map[string]any{"limit": map[string]any{"requests": requests, "unit": unit}}

@@ -56,6 +56,14 @@ func TestEnvoyGatewayLimit(t *testing.T) {
 	s.want([]any{s.get(trafficPolicyKind, "whyslow-m") == nil, at[any](s.get(hpaKind, "chat"), "spec", "minReplicas")}, "[true,1]")
 }
 
+func TestEnvoyGatewayAdmitsNearlyTheWholeLimit(t *testing.T) {
+	for total, want := range map[string]string{"9": "4 requests a Second", "3.9": "117 requests a Minute", "1": "30 requests a Minute"} {
+		if _, _, each := (rateLimit{RequestsPerSecond: total}).envoyLimit(2); each != want {
+			t.Errorf("%s a second on two proxies is %s", total, each)
+		}
+	}
+}
+
 func TestEnvoyGatewayKeepsTheUsersPolicy(t *testing.T) {
 	s := newEnvoyScene(t, `{apiVersion: gateway.envoyproxy.io/v1alpha1, kind: BackendTrafficPolicy, metadata: {name: own}, spec: {
   targetRefs: [{group: gateway.networking.k8s.io, kind: HTTPRoute, name: chat}], rateLimit: {local: {rules: [{limit: {requests: 500, unit: Minute}}]}}}}`)

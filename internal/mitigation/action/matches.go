@@ -100,9 +100,10 @@ func sharesAHost(a, b *object) bool {
 	}
 	// A parent with no section or port has every listener.
 	sameListener := func(x, y any) bool {
-		return !slices.ContainsFunc([]string{"name", "namespace", "sectionName", "port"}, func(key string) bool {
+		sameNamespace := cmp.Or(at[string](x, "namespace"), a.GetNamespace()) == cmp.Or(at[string](y, "namespace"), b.GetNamespace())
+		return sameNamespace && !slices.ContainsFunc([]string{"name", "sectionName", "port"}, func(key string) bool {
 			return at[any](x, key) != nil && at[any](y, key) != nil && at[any](x, key) != at[any](y, key)
 		})
 	}
-	return share("parentRefs", sameListener) && share("hostnames", func(x, y any) bool { return x == y })
+	return len(at[[]any](a, "spec", "parentRefs")) > 0 && share("parentRefs", sameListener) && share("hostnames", func(x, y any) bool { return x == y })
 }

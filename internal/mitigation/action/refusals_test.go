@@ -94,6 +94,16 @@ func TestAPoolNeedsNoRefusalBesideARedirectOrAnEarlierRule(t *testing.T) {
 		fmt.Sprintf(route, "chat", "https", "{matches: [{path: {value: /v1}}], backendRefs: [{name: chat, port: 8000}]}, {backendRefs: [{name: chat, port: 8000}]}")).wantAccepted()
 }
 
+func TestAPoolTakesNoRequestsFromAnotherNamespace(t *testing.T) {
+	s := newScene(t, "separateTraffic: {httpRoute: chat, pathPrefix: /v1/batch, replicas: 1}", chat, routedBy("example.com/any"))
+	s.wantAccepted()
+	theirs := s.objects(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: NAMESPACE},
+  spec: {parentRefs: [{name: web, namespace: NAMESPACE}], rules: [{matches: [{path: {value: /v1}}]}]}}`)[0]
+	theirs.SetNamespace("default")
+	s.must(api.Create(t.Context(), theirs))
+	s.wantRefusal("WouldEscapePolicy")
+}
+
 func TestALimitSparesAnotherWorkloadBehindTheSameService(t *testing.T) {
 	s := newScene(t, `rateLimit: {requestsPerSecond: "1", proxyReplicas: 1}`, strings.Replace(chat, "matchLabels: {app: chat}", "matchLabels: {app: chat, team: a}", 1),
 		strings.Replace(ingress, "spec: {", "spec: {rules: [{host: metrics.example.com}], ", 1),

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/workload"
@@ -177,14 +178,14 @@ func (a separateTraffic) rules(p *planner, existing []any) (added []any, service
 
 // requireSamePrecedence refuses a copy that would take requests from another rule, and so past that rule's filters or backend.
 func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, route *object, service string) error {
-	routes, err := p.list(ctx, httpRouteKind)
+	routes, err := p.list(ctx, httpRouteKind, client.InNamespace(""))
 	if err != nil {
 		return err
 	}
 	var entries []placed
-	for _, r := range slices.DeleteFunc(routes, func(r *object) bool { return r.GetName() != route.GetName() && !sharesAHost(r, route) }) {
+	for _, r := range slices.DeleteFunc(routes, func(r *object) bool { return r.GetUID() != route.GetUID() && !sharesAHost(r, route) }) {
 		for i, rule := range at[[]any](r, "spec", "rules") {
-			isCopied := r.GetName() == route.GetName() && slices.ContainsFunc(at[[]any](rule, "backendRefs"), func(b any) bool { return at[string](b, "name") == service })
+			isCopied := r.GetUID() == route.GetUID() && slices.ContainsFunc(at[[]any](rule, "backendRefs"), func(b any) bool { return at[string](b, "name") == service })
 			for _, m := range at[[]any](rule, "matches") {
 				e := placed{route: r, rule: i, original: at[map[string]any](m)}
 				if isCopied {
@@ -197,8 +198,8 @@ func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, 
 	for _, e := range entries {
 		for _, rival := range entries {
 			if e.overtakes(rival) {
-				return refuse("WouldEscapePolicy", "a copy of spec.rules[%d] would take requests from spec.rules[%d] of %s, and pass its filters; %s",
-					e.rule, rival.rule, referenceTo(rival.route), separateByHand)
+				return refuse("WouldEscapePolicy", "a copy of spec.rules[%d] would take requests from spec.rules[%d] of the HTTPRoute %s, and pass its filters; %s",
+					e.rule, rival.rule, client.ObjectKeyFromObject(rival.route), separateByHand)
 			}
 		}
 	}

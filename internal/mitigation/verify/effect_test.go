@@ -170,10 +170,10 @@ func TestALimitEndsAfterAScaleOutThatCameWhileItWasVerified(t *testing.T) {
 	}
 }
 
-// Envoy Gateway turns a limit of 5.5 a second into 2 on each of two proxies.
+// Envoy Gateway turns a limit of 4.9 a second into 2 on each of two proxies.
 func TestALimitThatCapsAtTheUsualLoadStays(t *testing.T) {
 	m, ev := limited(4, nothing).begun(0), limited(4, nothing).until(0, actionAt+15*time.Minute)
-	m.Spec.Action = limitTo("5.5")
+	m.Spec.Action = limitTo("4.9")
 	for _, pod := range ev.Replicas {
 		count := pod.Engines[0].Histograms[evidence.TTFT].Count
 		for i := 1; i < count.Len(); i++ {

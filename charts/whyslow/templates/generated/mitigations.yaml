@@ -435,6 +435,12 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - list
+- apiGroups:
   - gateway.envoyproxy.io
   resources:
   - backendtrafficpolicies

@@ -88,6 +88,7 @@ func (c *Checkout) Close() error { return c.root.Close() }
 func (c *Checkout) Edit(name string, before, after *unstructured.Unstructured) error {
 	c.noteSecrets(before)
 	c.noteCopied(after)
+	c.noteFiles(before, after)
 	subject := before.GetKind() + "/" + before.GetName()
 	if parent := metav1.GetControllerOfNoCopy(before); parent != nil {
 		return fmt.Errorf("%s is made by %s/%s, so it is in no manifest; name the value there with --git-values FILE --git-path PATH", subject, parent.Kind, parent.Name)

@@ -77,6 +77,9 @@ func (c *Checkout) patch(overlay, stem string, before, after *unstructured.Unstr
 	if kind == "ConfigMap" && member(k, "configMapGenerator") != nil {
 		return fmt.Errorf("ConfigMap/%s may come from a configMapGenerator, which a patch would miss; change its source by hand", name)
 	}
+	if kind == "ConfigMap" && slices.ContainsFunc(changedEntries(before, after), func(text string) bool { return len(strings.Fields(text)) > 1 }) {
+		return fmt.Errorf("a patch of ConfigMap/%s would repeat a whole file, which may hold a secret; change that line where it is written", name)
+	}
 	after = after.DeepCopy()
 	operations := takeArguments(before, after)
 	merged, _ := mergePatch("", before.Object, after.Object).(map[string]any)

@@ -115,11 +115,11 @@ func (c *Checkout) requireBuiltAsWritten(overlay string, added []*unstructured.U
 	return nil
 }
 
-// takesEffect reports that the object has the change, and that no other object has changed.
+// takesEffect reports that the object has the change, and that nothing else has changed.
 func takesEffect(built, rebuilt rendered, before, after *unstructured.Unstructured) bool {
-	_, others := built.find(before)
+	was, others := built.find(before)
 	object, othersNow := rebuilt.find(before)
-	return object != nil && shows(object, before.Object, after.Object, false) && reflect.DeepEqual(others, othersNow)
+	return object != nil && shows(object, before.Object, after.Object, false) && keeps(was, object, before.Object, after.Object) && reflect.DeepEqual(others, othersNow)
 }
 
 // editsInPlace are those of the folder's own lines: of a manifest or a merge patch, and of a word in any other patch.

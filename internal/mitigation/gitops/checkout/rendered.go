@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -65,6 +66,31 @@ func showsList(list, before, after []any, orDefault bool) bool {
 		}
 	}
 	return true
+}
+
+// keeps reports that a rendered value has lost nothing that the change leaves alone. Kustomize replaces a whole list in a kind that it does not know.
+func keeps(was, is, before, after any) bool {
+	if reflect.DeepEqual(before, after) {
+		return reflect.DeepEqual(was, is)
+	}
+	part := func(tree any, key string) any {
+		if list, isList := tree.([]any); isList {
+			return named(list, key)
+		}
+		fields, _ := tree.(map[string]any)
+		return fields[key]
+	}
+	fields, _ := was.(map[string]any)
+	keys := slices.Collect(maps.Keys(fields))
+	list, _ := was.([]any)
+	for _, element := range list {
+		if name := nameOf(element); name != "" {
+			keys = append(keys, name)
+		}
+	}
+	return !slices.ContainsFunc(keys, func(key string) bool {
+		return !keeps(part(was, key), part(is, key), part(before, key), part(after, key))
+	})
 }
 
 func named(list []any, name string) any {

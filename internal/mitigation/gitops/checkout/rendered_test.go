@@ -103,3 +103,36 @@ func TestAValueThatTwoWorkloadsShareIsLeftAlone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheDiffOfAConfigMapHoldsNoSecret(t *testing.T) {
+	for _, file := range []string{`"api-key: PRIVATE-1\nmax-num-seqs: 8\n"`, "vllm serve m --api-key PRIVATE-2 --license PRIVATE-3 --max-num-seqs 8"} {
+		text := "kind: ConfigMap\napiVersion: v1\nmetadata: {name: launch}\ndata:\n  file: " + file + "\n"
+		c, err := Open(folderOf(t, map[string]string{"a.yaml": text}))
+		if err == nil {
+			defer c.Close()
+			err = c.Edit("w", objectOf(t, text), objectOf(t, strings.Replace(text, " 8", " 64", 1)))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, diff, err := c.Save(true); err != nil || strings.Contains(diff, "PRIVATE") || !strings.Contains(diff, " 64") {
+			t.Errorf("%v, and the diff is:\n%s", err, diff)
+		}
+	}
+}
+
+func TestAPatchThatWouldDoMoreThanTheChangeIsRefused(t *testing.T) {
+	for want, text := range map[string]string{
+		"would repeat a whole file": `{apiVersion: v1, kind: ConfigMap, metadata: {name: launch}, data: {file: "api-key: PRIVATE\nmax-num-seqs: 8\n"}}`,
+		"no edit makes": `{apiVersion: leaderworkerset.x-k8s.io/v1, kind: LeaderWorkerSet, metadata: {name: chat},
+  spec: {leaderWorkerTemplate: {workerTemplate: {spec: {containers: [{name: vllm, image: vllm/vllm-openai, args: [m, "--max-num-seqs 8"]}]}}}}}`,
+	} {
+		dir := folderOf(t, map[string]string{"base/a.yaml": text, "base/kustomization.yaml": "resources: [a.yaml]", "prod/kustomization.yaml": "resources: [../base]"})
+		err := write(dir+"/prod", func(c *Checkout) error {
+			return c.Edit("w", objectOf(t, text), objectOf(t, strings.Replace(text, " 8", " 64", 1)))
+		})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

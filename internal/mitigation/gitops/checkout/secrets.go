@@ -21,12 +21,50 @@ const shortestHidden = 4
 func (c *Checkout) noteSecrets(objects ...*unstructured.Unstructured) {
 	for _, o := range objects {
 		for _, pod := range podSpecsIn(o.Object["spec"]) {
-			c.secrets = append(c.secrets, cmdline.Secrets(pod)...)
-			c.hidden = append(c.hidden, slices.DeleteFunc(cmdline.Hidden(pod), func(value string) bool {
-				return len(value) < shortestHidden || slices.Contains([]string{"true", "false", o.GetName(), o.GetNamespace()}, value)
-			})...)
+			c.notePod(pod, o.GetName(), o.GetNamespace())
 		}
 	}
+}
+
+func (c *Checkout) notePod(pod *corev1.PodSpec, public ...string) {
+	c.secrets = append(c.secrets, cmdline.Secrets(pod)...)
+	c.hidden = append(c.hidden, slices.DeleteFunc(cmdline.Hidden(pod), func(value string) bool {
+		return len(value) < shortestHidden || value == "true" || value == "false" || slices.Contains(public, value)
+	})...)
+}
+
+// noteScript is for a command line that reaches the pod through a ConfigMap.
+func (c *Checkout) noteScript(text string) {
+	if isScript(text) {
+		c.notePod(&corev1.PodSpec{Containers: []corev1.Container{{Command: []string{"sh", "-c", text}}}})
+	}
+}
+
+// noteFiles hides the unchanged lines of a ConfigMap's changed files, since a manifest may hold a whole file in one line.
+func (c *Checkout) noteFiles(before, after *unstructured.Unstructured) {
+	next := strings.Split(strings.Join(changedEntries(before, after), "\n"), "\n")
+	for _, text := range changedEntries(after, before) {
+		c.noteScript(text)
+		lines := strings.Split(text, "\n")
+		changed := strings.Fields(strings.Join(slices.DeleteFunc(slices.Clone(next), func(line string) bool { return slices.Contains(lines, line) }), " "))
+		for _, line := range slices.DeleteFunc(lines, func(line string) bool { return !slices.Contains(next, line) }) {
+			// Word by word, since quotes are escaped there.
+			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\"'\\", r) })
+			c.hidden = append(c.hidden, slices.DeleteFunc(words, func(word string) bool { return slices.Contains(changed, word) })...)
+		}
+	}
+}
+
+// changedEntries gives the second's values of the data that differs between two ConfigMaps.
+func changedEntries(first, second *unstructured.Unstructured) (values []string) {
+	was, _, _ := unstructured.NestedStringMap(first.Object, "data")
+	is, _, _ := unstructured.NestedStringMap(second.Object, "data")
+	for key, value := range is {
+		if value != was[key] {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // podSpecsIn finds them at any depth, as a LeaderWorkerSet has two.

@@ -43,6 +43,9 @@ func (c *Checkout) SetValue(name, at string, live *unstructured.Unstructured, ch
 	if len(documents) != 1 {
 		return fmt.Errorf("%s must hold one mapping with the key %s", name, steps[0])
 	}
+	for _, scalar := range scalarsOf(documents[0]) {
+		c.noteScript(scalar.Value)
+	}
 	built := c.template(c.files[i], live)
 	was, renders := built.value(live, change.Field)
 	if renders && was != "" && !cmdline.SameValue(change.Field, was, change.From) && !cmdline.SameValue(change.Field, was, change.To) {
