@@ -21,6 +21,7 @@ import (
 	"whyslow.dev/whyslow/internal/collect/scrape"
 	"whyslow.dev/whyslow/internal/history/snapshot"
 	"whyslow.dev/whyslow/internal/investigation"
+	"whyslow.dev/whyslow/internal/workload"
 )
 
 // operatorPatience is how long an operator may take to pick up an investigation before it counts as absent.
@@ -71,7 +72,7 @@ func (d *diagnose) openInvestigation(ctx context.Context, asked *v1alpha1.Latenc
 	case errors.Is(err, errNoOperator):
 		d.note("The operator does not answer in this namespace, so the pods are sampled from here.")
 		fallthrough
-	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
+	case workload.IsAbsent(err) || apierrors.IsForbidden(err):
 		return nil, nil //nolint:nilnil // no operator is no error
 	case err != nil:
 		return nil, fmt.Errorf("opening an investigation: %w; --local does without the operator", err)

@@ -18,6 +18,7 @@ import (
 
 const (
 	timeIsUp, loadFits = "Its time is up.", "The load fits again."
+	notOurs            = "whyslow did not make the change: revert it where it was made."
 	reasonPostponed    = "UndoPostponed"
 	// maxUndoBytes bounds the message of an undo, which each later message repeats.
 	maxUndoBytes = 1024

@@ -266,7 +266,7 @@ func whyKept(m *v1alpha1.Mitigation) string {
 	case m.Spec.Verification.KeepIfHarmful:
 		return "It stays, as keepIfHarmful asks."
 	case !hasWritten(m):
-		return "whyslow did not make the change: revert it where it was made."
+		return notOurs
 	}
 	return ""
 }

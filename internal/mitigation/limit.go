@@ -44,7 +44,7 @@ func (s *machine) watchLimit() Step {
 // watchOthersLimit writes nothing. It says when the limit is due to go, and ends once it has gone, so that no diagnosis names it any more.
 func (s *machine) watchOthersLimit() Step {
 	const unsure = " Whether the limit is still in place cannot be told. If it was reverted, delete this Mitigation."
-	plan, revert := s.Plans[""], " whyslow did not make the change: revert it where it was made."
+	plan, revert := s.Plans[""], " "+notOurs
 	isUnsure := plan == nil || plan.State != action.Applied
 	if isUnsure {
 		revert += unsure
@@ -56,7 +56,7 @@ func (s *machine) watchOthersLimit() Step {
 		return s.askForPlan("")
 	case s.Refusal == nil && isGone(s.m.Spec.Action.RateLimit, plan):
 		return s.waitIn(v1alpha1.PhaseStale, string(v1alpha1.UndoReverted), "The limit is no longer in place.", 0)
-	case s.status.ExpiresAt != nil && !s.Now.Before(s.status.ExpiresAt.Time):
+	case s.isPastExpiry():
 		return s.keepLimit(reasonPostponed, timeIsUp+revert)
 	case s.status.Verification.Result == v1alpha1.ResultHarmful:
 		return s.keepLimit("", s.status.Verification.Message+revert)

@@ -107,7 +107,7 @@ func (s *machine) next() Step {
 	if s.holdsLimit() && s.isOthersLimit() && !deleted {
 		return s.watchOthersLimit()
 	}
-	expired := status.Undo == nil && status.ExpiresAt != nil && !s.Now.Before(status.ExpiresAt.Time) && !s.isOthersLimit()
+	expired := status.Undo == nil && s.isPastExpiry() && !s.isOthersLimit()
 	switch {
 	case deleted && status.Undo == nil:
 		s.beginUndo(v1alpha1.UndoDeleted, "The Mitigation was deleted.")
@@ -115,7 +115,7 @@ func (s *machine) next() Step {
 		s.beginUndo(v1alpha1.UndoRequested, "The user "+s.m.Annotations[v1alpha1.UndoAnnotation]+" asked for it to be undone.")
 	case expired && !hasWritten(s.m):
 		s.beginUndo(v1alpha1.UndoExpired, timeIsUp)
-	case status.Undo == nil && status.ExpiresAt != nil && s.Now.Before(status.ExpiresAt.Time):
+	case status.Undo == nil && status.ExpiresAt != nil && !s.isPastExpiry():
 		s.requeueAfter(status.ExpiresAt.Sub(s.Now))
 	}
 	switch {
@@ -140,6 +140,10 @@ func (s *machine) next() Step {
 	return s.forward()
 }
 
+func (s *machine) isPastExpiry() bool {
+	return s.status.ExpiresAt != nil && !s.Now.Before(s.status.ExpiresAt.Time)
+}
+
 func (s *machine) undoRequested() bool {
 	return s.m.Annotations[v1alpha1.UndoAnnotation] != "" && s.status.Undo == nil && WhyNotUndone(s.m) == ""
 }
@@ -154,7 +158,7 @@ func WhyNotUndone(m *v1alpha1.Mitigation) string {
 	case !action.Reversible(m.Spec.Action):
 		return "A restart cannot be undone."
 	case !hasWritten(m) && m.Status.AppliedAt != nil:
-		return "whyslow did not make the change: revert it where it was made."
+		return notOurs
 	case !hasWritten(m):
 		return "It has changed nothing. To withdraw it, delete it."
 	}

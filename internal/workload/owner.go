@@ -131,7 +131,7 @@ func (r *reader) findOwner(ctx context.Context) error {
 	}
 	r.Ref.APIGroup, r.Ref.Kind = k.Group, k.Kind
 	o, err := r.readOwner(ctx, k, r.Ref.Name)
-	if isAbsent(err) {
+	if IsAbsent(err) {
 		return &evidence.Problem{Reason: ReasonTargetNotFound, Message: fmt.Sprintf(
 			"there is no %s %q%s; check the kind, name and namespace with kubectl get %ss", k.Kind, r.Ref.Name, r.inNamespace(), strings.ToLower(k.Kind))}
 	} else if err != nil {

@@ -93,13 +93,14 @@ func list[T any](ctx context.Context, r *reader, kind schema.GroupVersionKind) (
 	return objects, err
 }
 
-func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+// IsAbsent reports that the cluster has no such object, or does not serve its kind.
+func IsAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 // optional reports whether a read succeeded. A failure other than absence is noted, and the reading goes on.
 func (r *reader) optional(err error, action, lost string) bool {
 	var problem *evidence.Problem
 	switch {
-	case err == nil, isAbsent(err):
+	case err == nil, IsAbsent(err):
 	case apierrors.IsForbidden(err):
 		r.limit(fmt.Sprintf("%s unknown: grant %q", lost, action))
 	case errors.As(err, &problem):

@@ -56,7 +56,7 @@ func Resolve(ctx context.Context, c client.Reader, ref Ref) (Ref, error) {
 	r := &resolver{reader: &reader{Reader: c, Workload: &Workload{Ref: ref}}}
 	name, k := ref.Name, kindNamed(ref.APIGroup, ref.Kind)
 	if k != nil {
-		if _, err := getObject[struct{}](ctx, r.reader, k.GroupVersionKind, name); !isAbsent(err) {
+		if _, err := getObject[struct{}](ctx, r.reader, k.GroupVersionKind, name); !IsAbsent(err) {
 			return ref, nil // Read words any other error.
 		}
 	}

@@ -115,7 +115,7 @@ func UIDOf(ctx context.Context, c client.Reader, ref Ref) (types.UID, error) {
 		return "", nil
 	}
 	o, err := getObject[struct{}](ctx, &reader{Reader: c, Workload: &Workload{Ref: ref}}, k.GroupVersionKind, ref.Name)
-	if isAbsent(err) || apierrors.IsForbidden(err) {
+	if IsAbsent(err) || apierrors.IsForbidden(err) {
 		return "", nil
 	}
 	return o.UID, err

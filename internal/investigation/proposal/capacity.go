@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// headroom is the share of the measured capacity to use. At the whole of it, a queue never drains.
-	headroom = 0.85
+	// Headroom is the share of the measured capacity to use. At the whole of it, a queue never drains.
+	Headroom = 0.85
 	// scaledLoad is the share to plan replicas for. Arrivals that no limit smooths queue well before a fleet is full.
 	scaledLoad = 0.6
 	// longestDrain is the time, in seconds, in which a rate limit must clear the backlog to be proposed.
@@ -43,11 +43,11 @@ func (c *incident) isDemandAlone() bool {
 // limitRate holds arrivals under the sustained rate.
 func limitRate(c *incident) *proposal {
 	completed, waiting := c.sustained(), c.now.Waiting
-	inFlight := c.now.Running.Scale(headroom)
+	inFlight := c.now.Running.Scale(Headroom)
 	if !completed.Above(0) || !inFlight.Known || !waiting.AtLeast(1) {
 		return nil
 	}
-	rate := completed.V * headroom
+	rate := completed.V * Headroom
 	if c.isDemandAlone() {
 		rate = max(rate, c.normal.Completed.OrFloat(0))
 	}
@@ -69,9 +69,9 @@ func limitInFlight(c *incident) *proposal {
 	if !peak.AtLeast(1) {
 		return nil
 	}
-	limit := v1alpha1.RateLimit{RequestsInFlight: bounded(math.Round(peak.V * headroom))}
-	return c.limit(limit, fmt.Sprintf("Admit %d requests at a time: %.0f%% of the most that the engines ran at once.", limit.RequestsInFlight, 100*headroom),
-		c.sustained().Scale(headroom))
+	limit := v1alpha1.RateLimit{RequestsInFlight: bounded(math.Round(peak.V * Headroom))}
+	return c.limit(limit, fmt.Sprintf("Admit %d requests at a time: %.0f%% of the most that the engines ran at once.", limit.RequestsInFlight, 100*Headroom),
+		c.sustained().Scale(Headroom))
 }
 
 func bounded(n float64) int32 { return int32(min(max(n, 1), 10000)) }

@@ -158,7 +158,7 @@ func raiseSequences(c *incident) *proposal {
 		return nil
 	}
 	to, why := mostTimes*limit.V, "four times the present cap"
-	if fits := running.Scale(headroom).Over(c.now.KVUsage); fits.Below(to) {
+	if fits := running.Scale(Headroom).Over(c.now.KVUsage); fits.Below(to) {
 		to, why = fits.V, "about what the KV cache would hold"
 	}
 	// A step must have a token for each sequence.
@@ -190,7 +190,7 @@ func lowerSequences(c *incident) *proposal {
 }
 
 func fitSequencesToCache(c *incident) *proposal {
-	to := c.perEngine(c.now.Running).Scale(headroom)
+	to := c.perEngine(c.now.Running).Scale(Headroom)
 	if !to.AtLeast(1) || c.template().MaxSequences.Below(to.V) {
 		return nil
 	}

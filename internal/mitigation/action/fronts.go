@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
@@ -201,16 +202,20 @@ func routed(backends []string, fronts []front) []string {
 func (p *planner) requireOwnBackends(ctx context.Context, fronts []front) error {
 	scope := p.workload.Scope()
 	limited := routed(slices.Concat(scope.Services, scope.InferencePools), fronts)
+	isPrefill := slices.ContainsFunc(p.fleet.Replicas, func(r evidence.Replica) bool { return r.Role == "prefill" })
+	own := map[types.UID]bool{}
+	for _, pod := range p.workload.Pods() {
+		own[pod.UID] = true
+	}
 	for _, selector := range p.workload.RouteSelectors() {
 		var pods corev1.PodList
 		if err := p.reader.List(ctx, &pods, client.InNamespace(p.namespace()), client.MatchingLabelsSelector{Selector: selector}); err != nil {
 			return fmt.Errorf("listing the pods behind the route: %w", err)
 		}
 		for _, pod := range pods.Items {
-			isOwn := slices.ContainsFunc(p.workload.Pods(), func(own *corev1.Pod) bool { return own.UID == pod.UID })
 			// Prefill and decode pods serve the same requests.
-			isOtherHalf := (workload.LabelledRole(pod.Labels) == "prefill") != slices.ContainsFunc(p.fleet.Replicas, func(r evidence.Replica) bool { return r.Role == "prefill" })
-			if isOwn || isOtherHalf || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+			isOtherHalf := (workload.LabelledRole(pod.Labels) == "prefill") != isPrefill
+			if own[pod.UID] || isOtherHalf || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 				continue
 			}
 			for _, backend := range p.workload.RoutesSelecting(pod.Labels) {

@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -121,8 +120,6 @@ func referenceTo(o *object) v1alpha1.ObjectReference {
 	return v1alpha1.ObjectReference{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
-func isAbsent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
-
 // get reads an object of the target's namespace. It returns nil where the object or its kind is absent.
 func (p *planner) get(ctx context.Context, kind schema.GroupVersionKind, name string) (*object, error) {
 	return p.lookUp(ctx, v1alpha1.ObjectReference{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: p.namespace(), Name: name})
@@ -132,7 +129,7 @@ func (p *planner) lookUp(ctx context.Context, ref v1alpha1.ObjectReference) (*ob
 	o := &object{}
 	o.SetGroupVersionKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	switch err := p.reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, o); {
-	case isAbsent(err):
+	case workload.IsAbsent(err):
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", ref, err)
@@ -144,7 +141,7 @@ func (p *planner) lookUp(ctx context.Context, ref v1alpha1.ObjectReference) (*ob
 func (p *planner) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) ([]*object, error) {
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := p.reader.List(ctx, &list, append([]client.ListOption{client.InNamespace(p.namespace())}, options...)...); err != nil && !isAbsent(err) {
+	if err := p.reader.List(ctx, &list, append([]client.ListOption{client.InNamespace(p.namespace())}, options...)...); err != nil && !workload.IsAbsent(err) {
 		return nil, fmt.Errorf("listing each %s: %w", kind.Kind, err)
 	}
 	objects := make([]*object, len(list.Items))
@@ -204,6 +201,7 @@ func (p *planner) newObject(kind schema.GroupVersionKind, spec map[string]any) *
 
 // retire deletes this action's objects of these kinds. It first gives gateways time to see that nothing refers to them.
 func (p *planner) retire(ctx context.Context, kinds ...schema.GroupVersionKind) error {
+	routeInUse := sync.OnceValues(func() (*object, error) { return p.routeThatNamesOurs(ctx) })
 	for _, kind := range kinds {
 		if !slices.ContainsFunc(p.Request.Record.Objects, func(ref v1alpha1.ObjectReference) bool { return ref.Kind == kind.Kind && ref.Name == p.id() }) {
 			continue
@@ -214,7 +212,7 @@ func (p *planner) retire(ctx context.Context, kinds ...schema.GroupVersionKind) 
 		} else if !p.isOurs(o) || o.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if route, err := p.routeThatNamesOurs(ctx); err != nil {
+		if route, err := routeInUse(); err != nil {
 			return err
 		} else if route != nil {
 			p.skip(forAction, "%s stays, since someone made %s use it", referenceTo(o), referenceTo(route))

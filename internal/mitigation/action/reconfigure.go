@@ -156,9 +156,7 @@ func (a reconfigure) revert(ctx context.Context, p *planner, why UndoReason) err
 			p.replace(p.target, forRestart, p.id()+"-undone", restartMark...)
 		}
 		return p.beginRollout(a.InPlace)
-	case why == Deleted:
-		return p.restore(ctx, forRollout)
-	case why == Withdrawn && p.hasSeenTemplate() && !p.hasOldPods():
+	case why == Deleted, why == Withdrawn && p.hasSeenTemplate() && !p.hasOldPods():
 		return p.restore(ctx, forRollout)
 	}
 	return p.followRollout(ctx, a.InPlace)

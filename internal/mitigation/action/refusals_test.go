@@ -313,3 +313,14 @@ func TestAnUndoLeavesAReplacedAutoscalerAlone(t *testing.T) {
 	s.want(s.backward(Expired).Skipped, `["HorizontalPodAutoscaler/chat was deleted or replaced"]`)
 	s.want(at[any](s.get(hpaKind, "chat"), "spec", "minReplicas"), "3")
 }
+
+func TestAnOddCharacterInAnotherFlagBlocksNoChange(t *testing.T) {
+	s := newScene(t, moreSequences, chat)
+	// A server-side apply would refuse these characters.
+	d := s.deployment()
+	container := at[map[string]any](at[[]any](d, "spec", "template", "spec", "containers")[0])
+	container["args"] = append(at[[]any](container, "args"), "--chat-template", "it\u00e2\u0080\u0099s \x7f")
+	s.must(api.Update(t.Context(), d))
+	s.wantState(s.forward(), Applied, false)
+	s.want(s.args(), argsWith("64 --chat-template it\u00e2\u0080\u0099s \x7f"))
+}

@@ -61,11 +61,15 @@ func (a separateTraffic) forward(ctx context.Context, p *planner) error {
 		p.conclude(Stale, "no rule of HTTPRoute/%s sends %s to a Service of %s", a.HTTPRoute, a, referenceTo(p.target))
 		return nil
 	}
-	if err := cmp.Or(a.requireSamePrecedence(ctx, p, route, backend), p.requireBareService(ctx, backend), p.requireOwnDevices(ctx)); err != nil {
+	original, err := p.get(ctx, serviceKind, backend)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(a.requireSamePrecedence(ctx, p, route, backend), p.requireBareService(ctx, backend, original), p.requireOwnDevices(ctx)); err != nil {
 		return err
 	}
 	p.conclude(NotApplied, "start %d more pods as %s, and send them %s", a.Replicas, p.id(), a)
-	pool, err := a.addPool(ctx, p, backend)
+	pool, err := a.addPool(ctx, p, backend, original)
 	if err != nil {
 		return err
 	}
@@ -78,24 +82,19 @@ func (a separateTraffic) forward(ctx context.Context, p *planner) error {
 }
 
 // requireBareService refuses a Service whose policies the pool's own Service would lack.
-func (p *planner) requireBareService(ctx context.Context, service string) error {
-	original, err := p.get(ctx, serviceKind, service)
-	if err != nil {
-		return err
-	}
+func (p *planner) requireBareService(ctx context.Context, service string, original *object) error {
 	if at[string](original, "metadata", "labels", "istio.io/use-waypoint") != "" {
 		return refuse("WouldEscapePolicy", "Service/%s is behind a waypoint, whose policies would miss the pool's; %s", service, separateByHand)
 	}
-	fronts, err := p.httpRouteFronts(ctx)
-	if err != nil {
-		return err
-	}
-	// Envoy Gateway, Traefik and Istio take no authentication from a Service's annotations. Others, such as Kong, do.
-	if len(fronts) == 0 || slices.ContainsFunc(fronts, func(f front) bool { return f.limiter == "" }) {
-		for _, key := range slices.Sorted(maps.Keys(at[map[string]any](original, "metadata", "annotations"))) {
-			if !harmlessAnnotation.MatchString(key) {
-				return refuse("WouldEscapePolicy", "the gateway may act on the annotation %s of Service/%s, which the pool's would lack; %s", key, service, separateByHand)
-			}
+	keys := slices.Sorted(maps.Keys(at[map[string]any](original, "metadata", "annotations")))
+	if keys = slices.DeleteFunc(keys, harmlessAnnotation.MatchString); len(keys) > 0 {
+		fronts, err := p.httpRouteFronts(ctx)
+		if err != nil {
+			return err
+		}
+		// Envoy Gateway, Traefik and Istio take no authentication from a Service's annotations. Others, such as Kong, do.
+		if len(fronts) == 0 || slices.ContainsFunc(fronts, func(f front) bool { return f.limiter == "" }) {
+			return refuse("WouldEscapePolicy", "the gateway may act on the annotation %s of Service/%s, which the pool's would lack; %s", keys[0], service, separateByHand)
 		}
 	}
 	for _, kind := range servicePolicyKinds {
@@ -207,11 +206,7 @@ func (a separateTraffic) requireSamePrecedence(ctx context.Context, p *planner, 
 }
 
 // addPool adds a Deployment and a Service, and returns the live Deployment once both exist.
-func (a separateTraffic) addPool(ctx context.Context, p *planner, backend string) (*object, error) {
-	original, err := p.get(ctx, serviceKind, backend)
-	if err != nil {
-		return nil, err
-	}
+func (a separateTraffic) addPool(ctx context.Context, p *planner, backend string, original *object) (*object, error) {
 	template := templateOf(p.target)
 	removed := p.labelsThatSelect(template.GetLabels())
 	if err := p.requireSamePolicies(ctx, template.GetLabels(), removed, separateByHand); err != nil {

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=argoproj.io,resources=applications,verbs=get;list;patch
@@ -65,7 +65,7 @@ func (o Owner) pauseApplication(ctx context.Context, r client.Reader) ([]Switch,
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(ApplicationKind.GroupVersion().WithKind("ApplicationList"))
 	if err := r.List(ctx, &list, client.InNamespace(o.Namespace), client.MatchingFields{"metadata.name": o.Name}); err != nil &&
-		!meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		!workload.IsAbsent(err) && !apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("looking for %s: %w", o, err)
 	}
 	if len(list.Items) != 1 {

@@ -6,6 +6,7 @@ import (
 
 	"whyslow.dev/whyslow/api/v1alpha1"
 	"whyslow.dev/whyslow/internal/evidence"
+	"whyslow.dev/whyslow/internal/investigation/proposal"
 )
 
 const (
@@ -15,8 +16,6 @@ const (
 	fitWindows = 2
 	// usualLoad is the most that traffic may be of the usual, belowLimit of its limit, and fewRefused the share refused, once a surge has passed.
 	usualLoad, belowLimit, fewRefused = 1.15, 0.9, 0.05
-	// saturationHeadroom is the share of a saturated fleet's rate that it serves without a queue.
-	saturationHeadroom = 0.85
 )
 
 func comparisonWith(m *v1alpha1.Mitigation, after *v1alpha1.Measurement) comparison {
@@ -98,7 +97,10 @@ func LoadFits(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
 		return false
 	}
 	verified := m.Status.Verification.After
-	passed := busiestSince(ev, from, TimesOf(m).Window/stretches)
+	var passed evidence.Value
+	for _, stretch := range inStretches(ev, from, ev.Now, TimesOf(m).Window/stretches) {
+		passed = passed.Max(evidence.Of(stretch.rate))
+	}
 	if verified != nil {
 		passed = passed.Max(number(verified.AdmittedRate))
 	}
@@ -139,7 +141,7 @@ func (c comparison) scaledOut(verified *v1alpha1.Measurement) bool {
 	}
 	pods, carried := verified.ReadyPods, number(verified.AdmittedRate)
 	if earlier := c.before.ReadyPods; earlier > 0 && earlier < pods {
-		pods, carried = earlier, carried.Min(number(c.before.CompletedRate).Scale(saturationHeadroom))
+		pods, carried = earlier, carried.Min(number(c.before.CompletedRate).Scale(proposal.Headroom))
 	}
 	wanted := demand(c.before)
 	if rejected := c.rejections(); rejected.Above(0) {

@@ -31,18 +31,24 @@ func trafficVanished(m *v1alpha1.Mitigation, ev *evidence.Evidence) bool {
 			return true
 		}
 	}
-	// A pool takes traffic by design, and a surge may just have ended: only less than was ever usual is a trickle.
-	quietest, known := quietestBefore(m, ev, TimesOf(m).Window/stretches)
+	// A pool takes traffic by design.
+	return a.RateLimit != nil && fellToATrickle(m, ev, rate)
+}
+
+// fellToATrickle allows for a surge that has just ended: only far less than was ever usual counts.
+func fellToATrickle(m *v1alpha1.Mitigation, ev *evidence.Evidence, rate float64) bool {
+	v, inFlight := &m.Status.Verification, m.Spec.Action.RateLimit.RequestsInFlight
 	usual := number(v.Usual.AdmittedRate)
 	if v.Before.Verdict == v1alpha1.VerdictHealthy {
 		usual = usual.OrValue(number(v.Before.AdmittedRate))
 	}
-	if a.RateLimit != nil && usual.Known && known {
-		started, from, seen := startedInPlaceOf(m, ev, trickleOf, min(rate, usual.V, quietest.rate))
-		return seen && started <= trickle && most(ev, evidence.Waiting, from) < shortestBacklog &&
-			(limit.RequestsInFlight == 0 || most(ev, evidence.Running, from) < nearLimit*float64(limit.RequestsInFlight))
+	quietest, known := quietestBefore(m, ev, TimesOf(m).Window/stretches)
+	if !usual.Known || !known {
+		return false
 	}
-	return false
+	started, from, seen := startedInPlaceOf(m, ev, trickleOf, min(rate, usual.V, quietest.rate))
+	return seen && started <= trickle && most(ev, evidence.Waiting, from) < shortestBacklog &&
+		(inFlight == 0 || most(ev, evidence.Running, from) < nearLimit*float64(inFlight))
 }
 
 // startedInPlaceOf counts the requests of the latest time in which so many would have come at that rate. All of it must follow the write.
@@ -107,21 +113,20 @@ func (f flow) beyondChance(earlier flow) bool {
 // Beside it, traffic that comes in waves, or that ended before the write, is not missed.
 func quietestBefore(m *v1alpha1.Mitigation, ev *evidence.Evidence, stretch time.Duration) (quietest flow, known bool) {
 	first, _ := scrapedBetween(ev)
-	first, stretch = latest(first, m.Status.AppliedAt.Add(-TimesOf(m).Window)), max(stretch, shortestSilence)
-	for end := m.Status.AppliedAt.Time; !end.Add(-stretch).Before(first); end = end.Add(-stretch) {
-		if earlier := arrivals(ev, end.Add(-stretch), end); !known || earlier.rate < quietest.rate {
-			quietest, known = earlier, true
-		}
+	flows := inStretches(ev, latest(first, m.Status.AppliedAt.Add(-TimesOf(m).Window)), m.Status.AppliedAt.Time, stretch)
+	if len(flows) == 0 {
+		return quietest, false
 	}
-	return quietest, known
+	return slices.MinFunc(flows, func(a, b flow) int { return cmp.Compare(a.rate, b.rate) }), true
 }
 
-func busiestSince(ev *evidence.Evidence, from time.Time, stretch time.Duration) (rate evidence.Value) {
+// inStretches gives the arrivals of each whole stretch between two times, counted back from the second.
+func inStretches(ev *evidence.Evidence, from, to time.Time, stretch time.Duration) (flows []flow) {
 	stretch = max(stretch, shortestSilence)
-	for end := ev.Now; !end.Add(-stretch).Before(from); end = end.Add(-stretch) {
-		rate = rate.Max(evidence.Of(arrivals(ev, end.Add(-stretch), end).rate))
+	for end := to; !end.Add(-stretch).Before(from); end = end.Add(-stretch) {
+		flows = append(flows, arrivals(ev, end.Add(-stretch), end))
 	}
-	return rate
+	return flows
 }
 
 // arrivals counts those that queue too, since engines with a backlog go on starting requests after the last has come.

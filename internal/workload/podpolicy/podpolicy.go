@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"whyslow.dev/whyslow/internal/workload"
 )
 
 // Escape is a policy that would treat a pod differently.
@@ -74,7 +74,7 @@ func (k kind) list(ctx context.Context, c client.Reader, namespace string) ([]un
 		list.SetKind(k.name + "List")
 		if err := c.List(ctx, &list, client.InNamespace(namespace)); err == nil {
 			return list.Items, nil
-		} else if !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		} else if !workload.IsAbsent(err) {
 			return nil, fmt.Errorf("listing each %s: %w", k.name, err)
 		}
 	}

@@ -49,8 +49,11 @@ func (c *Checkout) requireNoOverlayOf(dir string) error {
 
 // alters reports whether a kustomization may override what its own manifests say.
 func alters(k *yaml.Node) bool {
-	return slices.ContainsFunc([]string{"patches", "patchesStrategicMerge", "patchesJson6902", "components", "replicas", "images"},
-		func(key string) bool { return member(k, key) != nil })
+	return hasAny(k, "patches", "patchesStrategicMerge", "patchesJson6902", "components", "replicas", "images")
+}
+
+func hasAny(k *yaml.Node, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return member(k, key) != nil })
 }
 
 func appendOnce(k *yaml.Node, key string, item any) {

@@ -102,8 +102,7 @@ func (c *Checkout) requireBuiltAsWritten(overlay string, added []*unstructured.U
 		return nil
 	}
 	built, err := c.build(overlay)
-	if k := c.kustomization(overlay); err != nil && !slices.ContainsFunc([]string{"namePrefix", "nameSuffix", "commonLabels", "labels"},
-		func(key string) bool { return member(k, key) != nil }) {
+	if err != nil && !hasAny(c.kustomization(overlay), "namePrefix", "nameSuffix", "commonLabels", "labels") {
 		c.Unrendered = true
 		return nil
 	}

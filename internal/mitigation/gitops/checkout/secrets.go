@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"whyslow.dev/whyslow/internal/vllm/cmdline"
 )
@@ -42,16 +43,14 @@ func (c *Checkout) noteScript(text string) {
 
 // noteFiles hides the unchanged lines of a ConfigMap's changed files, since a manifest may hold a whole file in one line.
 func (c *Checkout) noteFiles(before, after *unstructured.Unstructured) {
-	next := strings.Split(strings.Join(changedEntries(before, after), "\n"), "\n")
+	next := sets.New(strings.Split(strings.Join(changedEntries(before, after), "\n"), "\n")...)
 	for _, text := range changedEntries(after, before) {
 		c.noteScript(text)
-		lines := strings.Split(text, "\n")
-		changed := strings.Fields(strings.Join(slices.DeleteFunc(slices.Clone(next), func(line string) bool { return slices.Contains(lines, line) }), " "))
-		for _, line := range slices.DeleteFunc(lines, func(line string) bool { return !slices.Contains(next, line) }) {
-			// Word by word, since quotes are escaped there.
-			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\"'\\", r) })
-			c.hidden = append(c.hidden, slices.DeleteFunc(words, func(word string) bool { return slices.Contains(changed, word) })...)
-		}
+		lines := sets.New(strings.Split(text, "\n")...)
+		changed := sets.New(strings.Fields(strings.Join(next.Difference(lines).UnsortedList(), " "))...)
+		// Word by word, since quotes are escaped there.
+		kept := strings.FieldsFunc(strings.Join(sets.List(lines.Intersection(next)), " "), func(r rune) bool { return strings.ContainsRune(" \t\"'\\", r) })
+		c.hidden = append(c.hidden, slices.DeleteFunc(kept, changed.Has)...)
 	}
 }
 
